@@ -1,0 +1,31 @@
+// The one list of locks, from which every engine, command and test takes them.
+#pragma once
+
+#include "broken.hpp"
+#include "mcs.hpp"
+#include "qspinlock.hpp"
+#include "tas.hpp"
+#include "ticket.hpp"
+#include "virt_spinlock.hpp"
+
+namespace pvlab {
+
+template <class... Types>
+struct TypeList {
+  // Calls `visit.template operator()<T>()` for each type in turn.
+  template <class Visitor>
+  static constexpr void for_each(Visitor&& visit) {
+    (visit.template operator()<Types>(), ...);
+  }
+};
+
+template <Platform P>
+using AllLocks = TypeList<  //
+    Tas<P>,                 //
+    Ticket<P>,              //
+    Mcs<P>,                 //
+    Qspinlock<P>,           //
+    VirtSpinlock<P>,        //
+    Broken<P>>;
+
+}  // namespace pvlab

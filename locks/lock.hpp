@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+
+#include "parameter.hpp"
+#include "platform.hpp"
+
+namespace pvlab {
+
+// When a lock calls Platform::mark_head, which `--preempt head` needs.
+enum class QueueHead : u8 { never, always, without_hypervisor };
+
+struct LockInfo {
+  const char* name;
+  const char* summary;
+  QueueHead head = QueueHead::never;
+};
+
+// A lock starts unlocked. It may add a `Settings` type (parameter.hpp) and a static `boot()`,
+// which runs once in each VM before the lock is used.
+template <class L>
+concept Lock = std::default_initializable<L> && requires(L lock) {
+  { L::info } -> std::convertible_to<LockInfo>;
+  lock.lock();
+  { lock.try_lock() } -> std::same_as<bool>;
+  lock.unlock();
+};
+
+template <class P, Lock L>
+void boot_lock(const ParameterValues& values) {
+  apply_parameters<P, L>(values);
+  if constexpr (requires { L::boot(); }) {
+    L::boot();
+  }
+}
+
+}  // namespace pvlab

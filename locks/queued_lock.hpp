@@ -1,0 +1,197 @@
+// Linux's queued spinlock, with the steps that its variants change left to a policy.
+//
+// States, as (tail, pending, locked):
+//
+//   uncontended   (0,0,0) -> (0,0,1) -> (0,0,0)
+//   second comer  (0,0,1) -> (0,1,1) -> (0,1,0) -> (0,0,1)    waits on the word, needs no node
+//   later comers  (*,x,y) -> (n,x,y) ... (n,0,0) -> (0,0,1)   the head was the only waiter
+//                                        (m,0,0) -> (m,0,1)   or its successor becomes head
+//
+// Only the head of the queue and the pending waiter poll the word. A node is free again as soon as
+// the lock is taken, so unlocking needs none.
+#pragma once
+
+#include "queued_word.hpp"
+
+namespace pvlab::queued {
+
+struct PlainNode {
+  PlainNode* next;
+  u32 is_head;
+};
+
+struct PlainSettings {
+  u64 pending_loops = 512;
+
+  template <class Settings = PlainSettings>
+  static constexpr auto parameters() {
+    return std::array{
+        Parameter<Settings>::count("pending-loops", &Settings::pending_loops, 0, 1U << 30U,
+                                   "rereads of a word whose pending waiter is taking over")};
+  }
+};
+
+// The steps as the plain lock takes them. A variant derives from this and replaces some.
+template <Platform P, class NodeType = PlainNode, class SettingsType = PlainSettings>
+struct PlainPolicy {
+  using Node = NodeType;
+  using Settings = SettingsType;
+
+  static const Settings& settings() { return P::template per_vm<Settings>(); }
+  static void boot() {}
+
+  static bool try_lock(LockWord& word) {
+    u32 found = P::load(word.whole, Order::relaxed);
+    return found == 0 && P::compare_exchange(word.whole, found, locked, Order::acquire);
+  }
+
+  // The pending path. True if it took the lock.
+  static bool lock_without_queue(LockWord& word, u32 found) {
+    if (found == pending) {
+      const auto handed_over = [&](u32 value) { return (found = value) != pending; };
+      P::spin_until(SpinLimit{settings().pending_loops}, handed_over,
+                    watch(word.whole, Order::relaxed));
+    }
+    if ((found & ~locked_mask) != 0) {
+      return false;
+    }
+    // Acquire, here and on the wait below, pairs with the release in unlock().
+    found = P::fetch_or(word.whole, pending, Order::acquire);
+    if ((found & ~locked_mask) != 0) {
+      if ((found & pending_mask) == 0) {
+        P::store(pending_byte(word), 0, Order::relaxed);
+      }
+      return false;
+    }
+    if ((found & locked_mask) != 0) {
+      await<P>(locked_byte(word), Order::acquire, is_zero);
+    }
+    P::store(locked_and_pending(word), locked, Order::relaxed);
+    P::count(Event::lock_pending);
+    return true;
+  }
+
+  static void prepare(Node& /*node*/, u32 /*tail*/) {}
+
+  // The last attempt before joining the queue, and the words on which it can succeed.
+  static bool try_before_queueing(LockWord& word) { return try_lock(word); }
+  static bool is_open_to_arrivals(u32 word) { return word == 0; }
+
+  // Returns the previous tail. Release publishes this node, and acquire the previous one.
+  static u32 exchange_tail(LockWord& word, u32 tail) {
+    return u32{P::exchange(tail_half(word), static_cast<u16>(tail >> 16U), Order::acq_rel)} << 16U;
+  }
+
+  static void wait_until_head(Node& node, Node& /*predecessor*/) {
+    // Acquire pairs with the release in make_head().
+    await<P>(node.is_head, Order::acquire, is_set);
+  }
+
+  // Returns the word once the lock is the head's to take.
+  static u32 wait_as_head(LockWord& word, Node& /*node*/) {
+    return await<P>(word.whole, Order::acquire,
+                    [](u32 value) { return (value & locked_or_pending) == 0; });
+  }
+
+  // Takes the lock as the only waiter. Fails if someone queues or passes with the pending bit.
+  static bool try_leave_empty_queue(LockWord& word, u32 found, Node& /*node*/) {
+    return P::compare_exchange(word.whole, found, locked, Order::relaxed);
+  }
+
+  static void make_head(LockWord& /*word*/, Node& /*node*/, Node& successor) {
+    P::store(successor.is_head, 1, Order::release);
+  }
+
+  static void unlock(LockWord& word) { P::store(locked_byte(word), 0, Order::release); }
+};
+
+template <Platform P, class Policy>
+class QueuedLock {
+ public:
+  using Settings = typename Policy::Settings;
+
+  static void boot() { Policy::boot(); }
+
+  void lock() {
+    u32 found = 0;
+    if (!P::compare_exchange(word_.whole, found, locked, Order::acquire)) [[unlikely]] {
+      lock_slow(found);
+    }
+  }
+
+  bool try_lock() { return PlainPolicy<P>::try_lock(word_); }
+  void unlock() { Policy::unlock(word_); }
+
+ private:
+  using Node = typename Policy::Node;
+
+  [[gnu::noinline]] void lock_slow(u32 found) {
+    if (Policy::lock_without_queue(word_, found)) {
+      return;
+    }
+    P::count(Event::lock_slowpath);
+    const CpuId cpu = P::cpu();
+    auto& own = P::template per_cpu<CpuNodes<Node>>(cpu);
+    // The depth goes up before the node is written, or an interrupt would take the same node.
+    const u32 depth = P::read(own.depth);
+    P::write(own.depth, depth + 1);
+    if (depth < nodes_per_cpu) {
+      count_nesting(depth);
+      queue(own.nodes[depth], encode_tail(cpu, depth));
+    } else {
+      lock_without_node();
+    }
+    P::write(own.depth, depth);
+  }
+
+  static void count_nesting(u32 depth) {
+    constexpr std::array events{Event::lock_use_node2, Event::lock_use_node3,
+                                Event::lock_use_node4};
+    if (depth > 0) {
+      P::count(events[depth - 1]);
+    }
+  }
+
+  void lock_without_node() {
+    P::count(Event::lock_no_node);
+    while (!Policy::try_before_queueing(word_)) {
+      await<P>(word_.whole, Order::relaxed, Policy::is_open_to_arrivals);
+    }
+  }
+
+  void queue(Node& node, u32 tail) {
+    P::write(node.is_head, 0);
+    P::write(node.next, nullptr);
+    Policy::prepare(node, tail);
+    if (Policy::try_before_queueing(word_)) {
+      return;
+    }
+
+    Node* successor = nullptr;
+    const u32 previous_tail = Policy::exchange_tail(word_, tail);
+    if (previous_tail != 0) {
+      Node& predecessor = node_at<P, Node>(previous_tail);
+      P::store(predecessor.next, &node, Order::release);
+      Policy::wait_until_head(node, predecessor);
+      // Fetched now, while the lock is still busy, rather than inside the critical section.
+      successor = P::load(node.next, Order::acquire);
+      P::prefetch_for_write(successor);
+    }
+    P::mark_head();
+
+    const u32 found = Policy::wait_as_head(word_, node);
+    if ((found & tail_mask) == tail && Policy::try_leave_empty_queue(word_, found, node)) {
+      return;
+    }
+    // With a tail in the word nobody else can take the lock, so a store is enough.
+    P::store(locked_byte(word_), locked, Order::relaxed);
+    if (successor == nullptr) {
+      successor = await<P>(node.next, Order::acquire, is_set);
+    }
+    Policy::make_head(word_, node, *successor);
+  }
+
+  LockWord word_;
+};
+
+}  // namespace pvlab::queued

@@ -1,0 +1,39 @@
+// qspinlock, but test-and-set on the same word once a hypervisor has been detected: what Linux
+// falls back to in a guest without paravirt spinlocks. The fast path does not test the switch.
+#pragma once
+
+#include "queued_lock.hpp"
+#include "tas.hpp"
+
+namespace pvlab {
+namespace queued {
+
+template <Platform P>
+struct VirtPolicy : PlainPolicy<P> {
+  struct Switch {
+    bool use_test_and_set = false;
+  };
+
+  static void boot() {
+    P::template per_vm<Switch>().use_test_and_set = P::has(Feature::hypervisor);
+  }
+
+  static bool lock_without_queue(LockWord& word, u32 found) {
+    if (!P::template per_vm<Switch>().use_test_and_set) {
+      return PlainPolicy<P>::lock_without_queue(word, found);
+    }
+    test_and_set<P>(word.whole);
+    return true;
+  }
+};
+
+}  // namespace queued
+
+template <Platform P>
+class VirtSpinlock : public queued::QueuedLock<P, queued::VirtPolicy<P>> {
+ public:
+  static constexpr LockInfo info{"virt-spinlock", "qspinlock, but test-and-set under a hypervisor",
+                                 QueueHead::without_hypervisor};
+};
+
+}  // namespace pvlab
