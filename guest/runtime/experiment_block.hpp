@@ -1,0 +1,130 @@
+// The memory through which the host sets up the built-in guest and reads its measurements. Both
+// sides are always built together, so unlike hypercalls/ this layout is free to change.
+#pragma once
+
+#include <array>
+
+#include "histogram.hpp"
+#include "locks/events.hpp"
+#include "locks/parameter.hpp"
+#include "sample_grid.hpp"
+
+namespace pvlab {
+
+// Where the guest looks for an armed preemption.
+enum class ProbePoint : u32 { holder, waiter, head };
+inline constexpr std::size_t probe_point_count = 3;
+
+// Written to PVLAB_PORT_PROBE. A ProbePoint's own number claims that preemption.
+inline constexpr u32 probe_ready = 0x100;
+
+enum class Activity : u32 { outside, waiting, holding, releasing };
+
+struct Acquisition {
+  Ticks requested;  // lock() called
+  Ticks acquired;   // lock() returned
+  Ticks released;   // unlock() called
+  u32 lock;
+  u32 reserved;
+};
+
+// A lock taken in an interrupt handler nests inside the task's wait, so each context of a vCPU
+// keeps a track of its own.
+enum class Context : u32 { task, interrupt };
+inline constexpr std::size_t context_count = 2;
+
+struct alignas(isolation_bytes) Track {
+  // Kept current at every step: the host reads them wherever it has stopped the vCPU.
+  Activity activity;
+  u32 measuring;  // inside the measured window, as of the last clock reading
+  Acquisition current;
+
+  u64 acquisitions;
+  u64 violations;
+  Ticks longest_wait;
+  Ticks next_instant;
+  u64 sample_count;
+  Ticks ready_at;  // lets the host check that the guest's clock is its own
+
+  u64 ipi_rounds;
+  u64 ipis_sent;
+  u64 ipis_received;
+  Ticks clock_gaps;
+  u64 record_steal_ns;
+
+  std::array<u64, event_count> events;
+  Histogram waits;
+};
+
+struct Choice {
+  std::array<char, 64> name;
+  ParameterValues values;
+};
+
+struct Plan {
+  Choice lock;
+  Choice workload;
+  u64 hold_work;  // in units of Platform::work
+  u64 think_work;
+  u64 work_per_ms;
+  u32 lines;
+  u32 vcpu_count;
+  u64 sample_capacity;  // of each track
+  u64 samples_expected;
+};
+
+// Set by the host while every vCPU waits at the starting barrier.
+struct Window {
+  Ticks start = Ticks::never();
+  Ticks end = Ticks::never();
+  SampleGrid grid;
+
+  [[nodiscard]] constexpr bool contains(Ticks time) const { return time >= start && time < end; }
+};
+
+// Followed by every vCPU's tracks, and then by every track's sample log.
+struct alignas(isolation_bytes) ExperimentBlock {
+  Plan plan{};
+  alignas(isolation_bytes) Window window;
+  // The clock reading from which each point's next preemption may be claimed. Arming by time
+  // spares the host a timer, whose exit would disturb one vCPU and so favour the others.
+  alignas(isolation_bytes) std::array<u64, probe_point_count> armed_from{
+      Ticks::never().count, Ticks::never().count, Ticks::never().count};
+};
+
+// Finds the parts of a block. The host keeps its own copy, since the guest can rewrite the plan.
+class ExperimentLayout {
+ public:
+  constexpr ExperimentLayout(u32 vcpu_count, u64 sample_capacity)
+      : track_count_(vcpu_count * context_count), sample_capacity_(sample_capacity) {}
+
+  [[nodiscard]] constexpr u64 bytes() const { return samples_offset(track_count_); }
+  [[nodiscard]] constexpr u64 sample_capacity() const { return sample_capacity_; }
+
+  [[nodiscard]] Track& track(ExperimentBlock& block, CpuId cpu, Context context) const {
+    return *at<Track>(block, track_offset(index(cpu, context)));
+  }
+  [[nodiscard]] Acquisition* samples(ExperimentBlock& block, CpuId cpu, Context context) const {
+    return at<Acquisition>(block, samples_offset(index(cpu, context)));
+  }
+
+ private:
+  static constexpr u64 index(CpuId cpu, Context context) {
+    return number(cpu) * context_count + static_cast<u32>(context);
+  }
+  static constexpr u64 track_offset(u64 track) {
+    return sizeof(ExperimentBlock) + track * sizeof(Track);
+  }
+  [[nodiscard]] constexpr u64 samples_offset(u64 track) const {
+    return track_offset(track_count_) + track * sample_capacity_ * sizeof(Acquisition);
+  }
+  template <class T>
+  static T* at(ExperimentBlock& block, u64 offset) {
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(&block) + offset);
+  }
+
+  u64 track_count_;
+  u64 sample_capacity_;
+};
+
+}  // namespace pvlab

@@ -1,0 +1,56 @@
+// The guest's half of deliberate preemption, and its event counters.
+#pragma once
+
+#include "state.hpp"
+
+namespace pvlab::guest {
+
+template <class M>
+struct Probes {
+  static void count(Event event, u64 amount) {
+    Track* track = M::cpu_state().track;
+    if (track != nullptr && track->measuring != 0) {
+      track->events[static_cast<std::size_t>(event)] += amount;
+    }
+  }
+
+  // Until it is claimed the armed word is only read, so it stays in every vCPU's cache.
+  [[gnu::always_inline]] static void pass(ExperimentBlock& block, ProbePoint point, Ticks now) {
+    const u64 armed_from = __atomic_load_n(&armed_word(block, point), __ATOMIC_RELAXED);
+    if (now.count >= armed_from) [[unlikely]] {
+      claim(block, point, armed_from);
+    }
+  }
+
+  // For the points inside a lock, which has no clock reading at hand.
+  [[gnu::always_inline]] static void pass_while_waiting(ProbePoint point) {
+    ExperimentBlock* block = M::vm_state().experiment;
+    if (block != nullptr &&
+        __atomic_load_n(&armed_word(*block, point), __ATOMIC_RELAXED) != Ticks::never().count)
+        [[unlikely]] {
+      pass_if_waiting(*block, point);
+    }
+  }
+
+ private:
+  static u64& armed_word(ExperimentBlock& block, ProbePoint point) {
+    return block.armed_from[static_cast<u32>(point)];
+  }
+
+  // An unlock can spin too, and is no waiter.
+  [[gnu::noinline]] static void pass_if_waiting(ExperimentBlock& block, ProbePoint point) {
+    const Track* track = M::cpu_state().track;
+    if (track != nullptr && track->activity == Activity::waiting) {
+      pass(block, point, M::now());
+    }
+  }
+
+  [[gnu::noinline]] static void claim(ExperimentBlock& block, ProbePoint point, u64 armed_from) {
+    if (__atomic_compare_exchange_n(&armed_word(block, point), &armed_from, Ticks::never().count,
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+      M::out(PVLAB_PORT_PROBE, static_cast<u32>(point));
+    }
+  }
+};
+
+}  // namespace pvlab::guest

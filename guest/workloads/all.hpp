@@ -1,0 +1,46 @@
+// The one list of workloads, and the entry through which an engine starts one.
+#pragma once
+
+#include "guest/runtime/text.hpp"
+#include "locks/all.hpp"
+#include "simple.hpp"
+
+namespace pvlab::guest {
+
+using AllWorkloads = TypeList<Simple>;
+
+// A vCPU's whole life. Only this call is indirect; the loop inside is compiled for its lock.
+using Entry = void (*)(const pvlab_boot_info&);
+
+template <class P, class Workload, class... OptionalLock>
+void run_workload(const pvlab_boot_info& boot) {
+  Lifecycle<typename P::Machine>::boot(boot, [] {
+    const Plan& plan = P::vm_state().experiment->plan;
+    apply_parameters<P, Workload>(plan.workload.values);
+    (boot_lock<P, OptionalLock>(plan.lock.values), ...);
+  });
+  Workload::template run<P, OptionalLock...>();
+}
+
+// Null if the plan names no such workload or lock.
+template <class P, class Locks = AllLocks<P>>
+Entry find_entry(const Plan& plan) {
+  Entry entry = nullptr;
+  AllWorkloads::for_each([&]<class Workload>() {
+    if (!same_text(Workload::info.name, plan.workload.name.data())) {
+      return;
+    }
+    if constexpr (Workload::info.subject == Subject::lock) {
+      Locks::for_each([&]<class L>() {
+        if (same_text(L::info.name, plan.lock.name.data())) {
+          entry = &run_workload<P, Workload, L>;
+        }
+      });
+    } else {
+      entry = &run_workload<P, Workload>;
+    }
+  });
+  return entry;
+}
+
+}  // namespace pvlab::guest

@@ -1,0 +1,113 @@
+// Times one context's acquisitions. It writes only that context's own track, so measuring adds no
+// shared cache line.
+#pragma once
+
+#include "guest/runtime/guest_platform.hpp"
+
+namespace pvlab::guest {
+
+template <class P>
+class Meter {
+ public:
+  explicit Meter(Context context)
+      : block_(*P::vm_state().experiment),
+        track_(layout().track(block_, P::cpu(), context)),
+        context_(context) {}
+
+  [[nodiscard]] const Plan& plan() const { return block_.plan; }
+  [[nodiscard]] const Window& window() const { return block_.window; }
+  [[nodiscard]] Track& track() const { return track_; }
+
+  // Waits at the starting barrier, with the pages that the run will write already faulted in.
+  void get_ready() {
+    constexpr u64 page_bytes = 4096;
+    for (u64 i = 0; i < plan().samples_expected; i += page_bytes / sizeof(Acquisition)) {
+      touch(samples()[i].requested.count);
+    }
+    for (u64 i = 0; i < Histogram::bucket_count; i += page_bytes / sizeof(u64)) {
+      touch(track_.waits.counts[i]);
+    }
+    P::cpu_state().track = &track_;
+    track_.ready_at = P::now();
+    P::out(PVLAB_PORT_PROBE, probe_ready);
+  }
+
+  [[gnu::always_inline]] void about_to_lock(u32 lock) {
+    track_.current.requested = P::now();
+    track_.current.lock = lock;
+    track_.measuring = window().contains(track_.current.requested) ? 1 : 0;
+    publish(Activity::waiting);
+  }
+
+  [[gnu::always_inline]] void locked() {
+    const Ticks now = P::now();
+    track_.current.acquired = now;
+    track_.measuring = window().contains(now) ? 1 : 0;
+    track_.acquisitions += track_.measuring;
+    publish(Activity::holding);
+    Probes<typename P::Machine>::pass(block_, ProbePoint::holder, now);
+  }
+
+  [[gnu::always_inline]] void about_to_unlock() {
+    track_.current.released = P::now();
+    publish(Activity::releasing);
+  }
+
+  // The bookkeeping waits until here, outside the lock.
+  [[gnu::always_inline]] void unlocked() {
+    const Acquisition& current = track_.current;
+    if (track_.measuring != 0) [[likely]] {
+      record_wait(current.acquired - current.requested);
+    } else if (current.requested < window().end && current.acquired >= window().end) {
+      keep_longest(window().end - current.requested);
+    }
+    if (current.released > track_.next_instant) [[unlikely]] {
+      log_if_sampled();
+    }
+    publish(Activity::outside);
+  }
+
+  [[gnu::always_inline]] void record_wait(Ticks wait) {
+    track_.waits.add(wait.count);
+    keep_longest(wait);
+  }
+
+ private:
+  [[nodiscard]] ExperimentLayout layout() const {
+    return {plan().vcpu_count, plan().sample_capacity};
+  }
+  [[nodiscard]] Acquisition* samples() const { return layout().samples(block_, P::cpu(), context_); }
+
+  static void touch(u64& word) { *static_cast<volatile u64*>(&word) = 0; }
+
+  [[gnu::always_inline]] void keep_longest(Ticks wait) {
+    if (wait > track_.longest_wait) [[unlikely]] {
+      track_.longest_wait = wait;
+    }
+  }
+
+  [[gnu::always_inline]] void publish(Activity activity) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    track_.activity = activity;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  }
+
+  // Each entry covers an instant that no other does, so the log cannot outgrow the grid.
+  [[gnu::noinline]] void log_if_sampled() {
+    const SampleGrid& grid = window().grid;
+    const Acquisition& current = track_.current;
+    if (grid.has_instant_in(current.requested, current.released) &&
+        track_.sample_count < plan().sample_capacity) {
+      samples()[track_.sample_count] = current;
+      __atomic_signal_fence(__ATOMIC_SEQ_CST);
+      ++track_.sample_count;
+    }
+    track_.next_instant = grid.instant(grid.first_from(current.released));
+  }
+
+  ExperimentBlock& block_;
+  Track& track_;
+  Context context_;
+};
+
+}  // namespace pvlab::guest

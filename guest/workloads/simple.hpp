@@ -1,0 +1,36 @@
+#pragma once
+
+#include "protected_data.hpp"
+#include "workload.hpp"
+
+namespace pvlab::guest {
+
+struct Simple {
+  static constexpr WorkloadInfo info{"simple", "think, lock, write some lines and work, unlock",
+                                     Subject::lock};
+
+  template <Platform P, Lock L>
+  [[noreturn]] static void run() {
+    L& lock = P::template per_vm<L>();
+    DataLine* data = P::template per_vm<std::array<DataLine, max_lines>>().data();
+    Meter<P> meter(Context::task);
+    const u64 think = meter.plan().think_work;
+    const u64 hold = meter.plan().hold_work;
+    const u32 lines = meter.plan().lines;
+    meter.get_ready();
+    for (;;) {
+      P::work(think);
+      meter.about_to_lock(0);
+      acquire(lock);
+      meter.locked();
+      if (!write_exclusively<P>(data, lines, hold)) [[unlikely]] {
+        ++meter.track().violations;
+      }
+      meter.about_to_unlock();
+      release(lock);
+      meter.unlocked();
+    }
+  }
+};
+
+}  // namespace pvlab::guest
