@@ -1,0 +1,251 @@
+// The hypercalls. docs/guest-abi.md is their specification.
+#include <bit>
+
+#include "hypercalls/mailbox.hpp"
+#include "hypervisor.hpp"
+#include "locks/hardware.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr Nanos longest_sleep = 24h * 365;
+
+constexpr u64 bit(pvlab_call_number call) { return u64{1} << static_cast<u32>(call); }
+
+ExitReason reason_for(u64 call_number) {
+  switch (call_number) {
+    case PVLAB_CALL_SEND_IPI:
+      return ExitReason::send_ipi;
+    case PVLAB_CALL_WAIT:
+    case PVLAB_CALL_SLEEP:
+      return ExitReason::wait;
+    case PVLAB_CALL_KICK:
+      return ExitReason::kick;
+    case PVLAB_CALL_YIELD_TO:
+      return ExitReason::yield;
+    case PVLAB_CALL_SPIN_EXIT:
+      return ExitReason::spin;
+    default:
+      return ExitReason::other_call;
+  }
+}
+
+}  // namespace
+
+u64 Hypervisor::offered_calls() const {
+  const u64 machine = bit(PVLAB_CALL_SET_IPI_HANDLER) | bit(PVLAB_CALL_OFFLINE) |
+                      bit(PVLAB_CALL_ONLINE) | bit(PVLAB_CALL_SLEEP) | bit(PVLAB_CALL_SPIN_EXIT);
+  const auto unless_hidden = [&](Feature feature, u64 calls) {
+    return settings_.hidden.has(feature) ? 0 : calls;
+  };
+  return machine |
+         unless_hidden(
+             Feature::hypervisor,
+             bit(PVLAB_CALL_FEATURES) | unless_hidden(Feature::ipi, bit(PVLAB_CALL_SEND_IPI)) |
+                 unless_hidden(Feature::steal_time, bit(PVLAB_CALL_STEAL_TIME)) |
+                 unless_hidden(Feature::kick, bit(PVLAB_CALL_WAIT) | bit(PVLAB_CALL_KICK)) |
+                 unless_hidden(Feature::yield, bit(PVLAB_CALL_YIELD_TO)));
+}
+
+i64 Hypervisor::call(VcpuId vcpu, u64 call_number, CallArguments arguments, Instant now) {
+  count_exit(vcpu, reason_for(call_number), now);
+  if (call_number >= 64 || (offered_calls_ >> call_number & 1U) == 0) {
+    return PVLAB_ERROR_NO_SUCH_CALL;
+  }
+  const std::optional<VcpuId> target = sibling(vcpu, arguments[0]);
+  const bool names_a_vcpu = call_number == PVLAB_CALL_KICK || call_number == PVLAB_CALL_YIELD_TO ||
+                            call_number == PVLAB_CALL_ONLINE;
+  if (names_a_vcpu && !target) {
+    return PVLAB_ERROR_BAD_ARGUMENT;
+  }
+  switch (static_cast<pvlab_call_number>(call_number)) {
+    case PVLAB_CALL_FEATURES:
+      return static_cast<i64>(offered_calls_);
+    case PVLAB_CALL_SEND_IPI:
+      return send_ipis(vcpu, arguments, now);
+    case PVLAB_CALL_STEAL_TIME:
+      return set_steal_record(vcpu, arguments[0]);
+    case PVLAB_CALL_SET_IPI_HANDLER:
+      return set_ipi_handler(vcpu, arguments[0], GuestAddress{arguments[1]});
+    case PVLAB_CALL_ONLINE:
+      return bring_online(*target, now);
+    case PVLAB_CALL_WAIT:
+      wait(vcpu, now, never);
+      break;
+    case PVLAB_CALL_SLEEP:
+      wait(vcpu, now, now + Nanos{std::min<u64>(arguments[0], longest_sleep.count())});
+      break;
+    case PVLAB_CALL_KICK:
+      kick(vcpu, *target, now);
+      break;
+    case PVLAB_CALL_YIELD_TO:
+      yield_to(vcpu, *target, now);
+      break;
+    case PVLAB_CALL_SPIN_EXIT:
+      yield_on_spin(vcpu, now);
+      break;
+    case PVLAB_CALL_OFFLINE:
+      vcpus_[vcpu].presence = Presence::offline;
+      scheduler_.halt(vcpu, now);
+      end_vm_if_still(vcpu, now);
+      break;
+  }
+  return 0;
+}
+
+std::optional<GuestAddress> Hypervisor::take_upcall(VcpuId vcpu) {
+  pvlab_mailbox* mailbox = vcpus_[vcpu].mailbox;
+  if (mailbox == nullptr || HardwareAtomics::load(mailbox->pending, Order::relaxed) == 0 ||
+      HardwareAtomics::load(mailbox->masked, Order::relaxed) != 0) {
+    return std::nullopt;
+  }
+  HardwareAtomics::store(mailbox->masked, 1, Order::relaxed);
+  return vcpus_[vcpu].ipi_handler;
+}
+
+std::optional<VcpuId> Hypervisor::sibling(VcpuId caller, u64 cpu) const {
+  if (cpu >= settings_.shape.vcpus_per_vm) {
+    return std::nullopt;
+  }
+  return settings_.shape.vcpu(settings_.shape.vm_of(caller), CpuId{static_cast<u32>(cpu)});
+}
+
+const GuestMemory& Hypervisor::memory_of(VcpuId vcpu) const {
+  return vms_[settings_.shape.vm_of(vcpu)].attached.memory;
+}
+
+i64 Hypervisor::send_ipis(VcpuId sender, CallArguments arguments, Instant now) {
+  const u64 base = arguments[2];
+  if (!sibling(sender, base)) {
+    return 0;  // and base + bit cannot wrap around to a vCPU that exists
+  }
+  i64 signalled = 0;
+  for (u64 half = 0; half < 2; ++half) {
+    for (u64 bits = arguments.at(half); bits != 0; bits &= bits - 1) {
+      const auto offset = static_cast<u64>(std::countr_zero(bits));
+      const std::optional<VcpuId> target = sibling(sender, base + half * 64 + offset);
+      signalled += target && interrupt(*target, now) ? 1 : 0;
+    }
+  }
+  return signalled;
+}
+
+bool Hypervisor::interrupt(VcpuId target, Instant now) {
+  Vcpu& vcpu = vcpus_[target];
+  if (vcpu.presence == Presence::offline || vcpu.presence == Presence::done) {
+    return false;
+  }
+  if (vcpu.mailbox == nullptr) {
+    end_wait(target, now);
+    return true;
+  }
+  // With a mailbox, the pending flag is what remembers the IPI.
+  abi::raise_interrupt<HardwareAtomics>(*vcpu.mailbox);
+  mechanism_.wrote(vcpu.mailbox);
+  if (scheduler_.state(target) == VcpuState::halted) {
+    scheduler_.wake(target, now);
+  } else if (scheduler_.state(target) == VcpuState::running) {
+    scheduler_.poke(scheduler_.pcpu_of(target));
+  }
+  return true;
+}
+
+i64 Hypervisor::set_steal_record(VcpuId id, u64 argument) {
+  const std::optional<GuestAddress> address =
+      argument == 0 ? std::nullopt : std::optional{GuestAddress{argument - 1}};
+  auto* record = address ? memory_of(id).object<pvlab_steal_record>(*address) : nullptr;
+  if (address && record == nullptr) {
+    return PVLAB_ERROR_BAD_ARGUMENT;
+  }
+  vcpus_[id].steal_record = record;
+  mechanism_.steal_record_moved(id, address);
+  return 0;
+}
+
+i64 Hypervisor::set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler) {
+  pvlab_mailbox* mailbox = nullptr;
+  if (mailbox_argument != 0) {
+    mailbox = memory_of(id).object<pvlab_mailbox>(GuestAddress{mailbox_argument - 1});
+    if (mailbox == nullptr || memory_of(id).bytes(handler, 1).empty()) {
+      return PVLAB_ERROR_BAD_ARGUMENT;
+    }
+  }
+  vcpus_[id].mailbox = mailbox;
+  vcpus_[id].ipi_handler = handler;
+  // An IPI that came before the handler was there must not be lost.
+  if (mailbox != nullptr && (vcpus_[id].device_actions != 0 ||
+                             HardwareAtomics::load(mailbox->actions, Order::seq_cst) != 0)) {
+    abi::raise_interrupt<HardwareAtomics>(*mailbox);
+  }
+  return 0;
+}
+
+void Hypervisor::wait(VcpuId id, Instant now, Instant until) {
+  Vcpu& vcpu = vcpus_[id];
+  if (std::exchange(vcpu.wakeup_remembered, false) ||
+      (vcpu.mailbox != nullptr &&
+       HardwareAtomics::load(vcpu.mailbox->pending, Order::relaxed) != 0)) {
+    return;
+  }
+  scheduler_.halt(id, now, until);
+  if (until == never) {
+    end_vm_if_still(id, now);
+  }
+}
+
+void Hypervisor::end_wait(VcpuId target, Instant now) {
+  Vcpu& vcpu = vcpus_[target];
+  if (vcpu.presence == Presence::online && scheduler_.state(target) == VcpuState::halted) {
+    scheduler_.wake(target, now);
+  } else {
+    vcpu.wakeup_remembered = true;
+  }
+}
+
+void Hypervisor::kick(VcpuId caller, VcpuId target, Instant now) {
+  end_wait(target, now);
+  if (settings_.switches.boost_on_kick) {
+    yield_to(caller, target, now);
+  }
+}
+
+void Hypervisor::yield_to(VcpuId caller, VcpuId target, Instant now) {
+  if (mechanism_.schedules_beneath()) {
+    mechanism_.yield_beneath(caller);
+  } else {
+    scheduler_.yield_to(caller, target, now);
+  }
+}
+
+// The host cannot tell whom the spinner waits for, so it tries the candidates in turn.
+void Hypervisor::yield_on_spin(VcpuId spinner, Instant now) {
+  if (!settings_.switches.yield_on_spin) {
+    return;
+  }
+  if (mechanism_.schedules_beneath()) {
+    mechanism_.yield_beneath(spinner);
+    return;
+  }
+  const u32 count = settings_.shape.vcpus_per_vm;
+  u32& last_boosted = vms_[settings_.shape.vm_of(spinner)].last_boosted;
+  for (u32 step = 1; step <= count; ++step) {
+    const u32 cpu = (last_boosted + step) % count;
+    const VcpuId candidate = sibling(spinner, cpu).value();
+    if ((!vcpus_[candidate].just_woken || settings_.switches.boost_on_interrupt) &&
+        scheduler_.yield_to(spinner, candidate, now)) {
+      last_boosted = cpu;
+      return;
+    }
+  }
+}
+
+i64 Hypervisor::bring_online(VcpuId target, Instant now) {
+  if (vcpus_[target].presence != Presence::offline) {
+    return 1;
+  }
+  vcpus_[target].presence = Presence::online;
+  scheduler_.wake(target, now);
+  return 0;
+}
+
+}  // namespace pvlab

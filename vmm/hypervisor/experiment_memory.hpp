@@ -1,0 +1,41 @@
+#pragma once
+
+#include "guest/runtime/experiment_block.hpp"
+
+namespace pvlab {
+
+// The host's handle on one VM's experiment block. Whatever it reads there is the guest's word:
+// bound it before use.
+class ExperimentMemory {
+ public:
+  ExperimentMemory(ExperimentBlock& block, ExperimentLayout layout)
+      : block_(&block), layout_(layout) {}
+
+  [[nodiscard]] ExperimentBlock& block() const { return *block_; }
+  [[nodiscard]] const ExperimentLayout& layout() const { return layout_; }
+  [[nodiscard]] const Track& track(CpuId cpu, Context context) const {
+    return layout_.track(*block_, cpu, context);
+  }
+
+  void arm(ProbePoint point, Ticks from) const {
+    __atomic_store_n(&block_->armed_from[static_cast<u32>(point)], from.count, __ATOMIC_RELAXED);
+  }
+
+  // Of a vCPU that is not running. Holding any lock outranks waiting for another.
+  [[nodiscard]] Activity activity(CpuId cpu) const {
+    const Activity task = track(cpu, Context::task).activity;
+    const Activity interrupt = track(cpu, Context::interrupt).activity;
+    for (const Activity activity : {Activity::holding, Activity::waiting}) {
+      if (task == activity || interrupt == activity) {
+        return activity;
+      }
+    }
+    return Activity::outside;
+  }
+
+ private:
+  ExperimentBlock* block_;
+  ExperimentLayout layout_;
+};
+
+}  // namespace pvlab

@@ -1,0 +1,176 @@
+// All of the host's policy: scheduling, deliberate preemption, steal accounting and the guest's
+// calls. It is single-threaded and knows nothing of KVM, so the simulator runs it unchanged.
+//
+// An engine loops on each pCPU: dispatch(), run that vCPU until it exits, report the exit, deliver
+// pokes(). Everything it passes on from a guest is untrusted.
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accounts.hpp"
+#include "guest_memory.hpp"
+#include "hypercalls/abi.h"
+#include "injector.hpp"
+#include "scheduler.hpp"
+
+namespace pvlab {
+
+class FeatureSet {
+ public:
+  void add(Feature feature) { bits_.set(static_cast<std::size_t>(feature)); }
+  [[nodiscard]] bool has(Feature feature) const { return bits_[static_cast<std::size_t>(feature)]; }
+
+ private:
+  std::bitset<8> bits_;
+};
+
+struct HostSwitches {
+  bool yield_on_spin = false;
+  bool boost_on_interrupt = false;
+  bool boost_on_kick = false;
+};
+
+struct HypervisorSettings {
+  VmShape shape;
+  SchedulerSettings scheduler;
+  FeatureSet hidden;
+  HostSwitches switches;
+  std::vector<PreemptionPlan> preemptions;
+  TickScale scale;
+  // For the built-in guest, from its starting barrier. An image is measured from launch to end.
+  Nanos warm_up{};
+  std::optional<Nanos> duration;
+  u64 sample_count = 0;
+};
+
+struct VmAttachment {
+  GuestMemory memory;
+  std::optional<ExperimentMemory> experiment;
+};
+
+// What only an engine can do. The defaults suit one that runs vCPUs exactly as dispatched.
+class Mechanism {
+ public:
+  virtual ~Mechanism() = default;
+  // The hypervisor has written to guest memory.
+  virtual void wrote(const void* /*address*/) {}
+  // True if another scheduler runs beneath this one, which then fills the steal records itself.
+  [[nodiscard]] virtual bool schedules_beneath() const { return false; }
+  virtual void steal_record_moved(VcpuId /*vcpu*/, std::optional<GuestAddress> /*record*/) {}
+  virtual void yield_beneath(VcpuId /*vcpu*/) {}
+};
+
+struct VmEnd {
+  enum class Kind : u8 { exited, crashed, deadlocked };
+
+  Kind kind;
+  VcpuId vcpu;  // the one that ended it
+  u32 exit_code = 0;
+  std::string cause{};
+};
+
+using CallArguments = std::array<u64, 3>;
+
+class Hypervisor : Scheduler::Observer {
+ public:
+  Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment> vms, Mechanism& mechanism);
+
+  Dispatch dispatch(PcpuId pcpu, Instant now);
+  [[nodiscard]] std::vector<PcpuId>& pokes() { return scheduler_.pokes(); }
+  // The handler that a vCPU about to run must enter first. This masks its interrupts.
+  std::optional<GuestAddress> take_upcall(VcpuId vcpu);
+
+  // A running vCPU's exits. The port functions return nothing for a port that they do not have.
+  virtual i64 call(VcpuId vcpu, u64 call_number, CallArguments arguments, Instant now);
+  [[nodiscard]] bool write_port(VcpuId vcpu, u16 port, u32 value, Instant now);
+  [[nodiscard]] std::optional<u32> read_port(VcpuId vcpu, u16 port, Instant now);
+  void halt_instruction(VcpuId vcpu, Instant now);
+  void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
+  void crash(VcpuId vcpu, std::string cause, Instant now);
+
+  // A run is over when its window has passed, all VMs have ended or one has failed.
+  [[nodiscard]] bool is_over(Instant now) const { return now >= window_.end; }
+  // Ends the run early.
+  void cut_short(Instant now);
+  // Closes the books, once no vCPU runs any more.
+  void finish();
+
+  [[nodiscard]] const HypervisorSettings& settings() const { return settings_; }
+  [[nodiscard]] Interval window() const { return window_; }
+  [[nodiscard]] const SampleGrid& grid() const { return grid_; }
+  [[nodiscard]] const std::optional<VmEnd>& end_of(VmId vm) const { return vms_[vm].end; }
+  [[nodiscard]] const InjectionCounts& injections(VmId vm) const { return injector_.counts(vm); }
+  [[nodiscard]] const VcpuAccount& account(VcpuId vcpu) const { return vcpus_[vcpu].account; }
+  // Includes the spell that the vCPU is in.
+  [[nodiscard]] TimeSplit times_until(VcpuId vcpu, Instant now) const;
+  [[nodiscard]] const pvlab_steal_record* steal_record(VcpuId vcpu) const {
+    return vcpus_[vcpu].steal_record;
+  }
+  // In a few words, such as "waiting for a kick or an IPI".
+  [[nodiscard]] const char* describe_state(VcpuId vcpu) const;
+
+ private:
+  enum class Presence : u8 { online, at_barrier, offline, done };
+
+  struct Vcpu {
+    Presence presence = Presence::online;
+    bool wakeup_remembered = false;
+    bool just_woken = false;  // runnable after a halt, not after a preemption
+    pvlab_steal_record* steal_record = nullptr;
+    Nanos unpublished_steal{};
+    pvlab_mailbox* mailbox = nullptr;
+    GuestAddress ipi_handler{};
+    u32 device_actions = 0;
+    VcpuAccount account;
+  };
+
+  struct Vm {
+    VmAttachment attached;
+    std::optional<VmEnd> end{};
+    u32 last_boosted = 0;
+  };
+
+  // hypervisor.cpp
+  void state_changed(VcpuId id, VcpuState from, Interval spent, VcpuState to) override;
+  void account_for(Vcpu& vcpu, VcpuState state, Interval spent);
+  void publish_steal(Vcpu& vcpu, VcpuState from, Nanos spent, VcpuState to);
+  void open_window(Interval window);
+  void arrive_at_barrier(VcpuId id, Instant now);
+  void end_vm(VmEnd end, Instant now);
+  void end_vm_if_still(VcpuId last_active, Instant now);
+
+  // ports.cpp
+  void call_through_block(VcpuId vcpu, GuestAddress address, Instant now);
+  void probe(VcpuId vcpu, u32 code, Instant now);
+
+  // calls.cpp
+  [[nodiscard]] u64 offered_calls() const;
+  [[nodiscard]] std::optional<VcpuId> sibling(VcpuId caller, u64 cpu) const;
+  [[nodiscard]] const GuestMemory& memory_of(VcpuId vcpu) const;
+  i64 send_ipis(VcpuId sender, CallArguments arguments, Instant now);
+  bool interrupt(VcpuId target, Instant now);
+  i64 set_steal_record(VcpuId id, u64 argument);
+  i64 set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler);
+  void wait(VcpuId id, Instant now, Instant until);
+  void end_wait(VcpuId target, Instant now);
+  void kick(VcpuId caller, VcpuId target, Instant now);
+  void yield_to(VcpuId caller, VcpuId target, Instant now);
+  void yield_on_spin(VcpuId spinner, Instant now);
+  i64 bring_online(VcpuId target, Instant now);
+
+  HypervisorSettings settings_;
+  Mechanism& mechanism_;
+  IdVector<VmId, Vm> vms_;
+  IdVector<VcpuId, Vcpu> vcpus_;
+  Scheduler scheduler_;
+  Injector injector_;
+  u64 offered_calls_;
+  Interval window_;
+  SampleGrid grid_;
+  u32 at_barrier_ = 0;
+};
+
+}  // namespace pvlab

@@ -1,0 +1,127 @@
+#include "injector.hpp"
+
+namespace pvlab {
+
+Injector::Injector(VmShape shape, Scheduler& scheduler,
+                   IdVector<VmId, std::optional<ExperimentMemory>> experiments, TickScale scale)
+    : shape_(shape),
+      scheduler_(scheduler),
+      experiments_(std::move(experiments)),
+      scale_(scale),
+      vms_(shape.vms),
+      timetables_(shape.total_vcpus()) {}
+
+void Injector::start(const std::vector<PreemptionPlan>& plans, Interval window, u64 seed) {
+  Random seeds(seed, /*stream=*/~u64{0});
+  for (const PreemptionPlan& plan : plans) {
+    for (const VmId vm : vms_.ids()) {
+      if (plan.vm.value_or(vm) != vm) {
+        continue;
+      }
+      const Timetable timetable(plan, window, shape_.vcpus_per_vm, Random(seeds.next()));
+      if (const std::optional<ProbePoint> point = plan.probe_point()) {
+        vms_[vm].claimable.at(static_cast<u32>(*point)) = timetable;
+        experiments_[vm].value().arm(*point, scale_.reading_at(timetable.due()));
+        continue;
+      }
+      for (const CpuId cpu : IdRange<CpuId>(shape_.vcpus_per_vm)) {
+        const VcpuId vcpu = shape_.vcpu(vm, cpu);
+        timetables_[vcpu].push_back(timetable);
+        schedule(vcpu, timetables_[vcpu].size() - 1);
+      }
+    }
+  }
+}
+
+void Injector::claimed(VcpuId vcpu, ProbePoint point, Instant now) {
+  const VmId vm = shape_.vm_of(vcpu);
+  std::optional<Timetable>& timetable = vms_[vm].claimable.at(static_cast<u32>(point));
+  if (!timetable || timetable->due() == never) {
+    return;
+  }
+  count_hit(vcpu);
+  scheduler_.suspend(vcpu, now, now + timetable->plan().length);
+  // An arming lasts until the next is due, so this claim was for the latest.
+  for (timetable->advance(); timetable->due() <= now; timetable->advance()) {
+    ++vms_[vm].counts.missed;
+  }
+  experiments_[vm].value().arm(point, scale_.reading_at(timetable->due()));
+}
+
+void Injector::fire(PcpuId pcpu, Instant now) {
+  auto entry = timed_.begin();
+  while (entry != timed_.end() && entry->due <= now) {
+    const Timed timed = *entry;
+    if (scheduler_.state(timed.vcpu) == VcpuState::running &&
+        scheduler_.pcpu_of(timed.vcpu) != pcpu) {
+      ++entry;
+      continue;
+    }
+    timed_.erase(entry);
+    preempt(timed, now);
+    timetables_[timed.vcpu][timed.index].advance();
+    schedule(timed.vcpu, timed.index);
+    entry = timed_.lower_bound(timed);
+  }
+}
+
+Instant Injector::next_due(VcpuId vcpu) const {
+  Instant due = never;
+  for (const Timetable& timetable : timetables_[vcpu]) {
+    due = std::min(due, timetable.due());
+  }
+  return due;
+}
+
+void Injector::finish(Instant end) {
+  for (Vm& vm : vms_) {
+    for (std::optional<Timetable>& timetable : vm.claimable) {
+      for (; timetable && timetable->due() < end; timetable->advance()) {
+        ++vm.counts.missed;
+      }
+    }
+  }
+  while (!timed_.empty() && timed_.begin()->due < end) {
+    const Timed timed = timed_.extract(timed_.begin()).value();
+    ++vms_[shape_.vm_of(timed.vcpu)].counts.missed;
+    timetables_[timed.vcpu][timed.index].advance();
+    schedule(timed.vcpu, timed.index);
+  }
+}
+
+void Injector::schedule(VcpuId vcpu, std::size_t index) {
+  Timetable& timetable = timetables_[vcpu][index];
+  timetable.seek(shape_.cpu_of(vcpu));
+  if (timetable.due() != never) {
+    timed_.insert({timetable.due(), vcpu, index});
+  }
+}
+
+void Injector::preempt(const Timed& timed, Instant now) {
+  const Nanos length = timetables_[timed.vcpu][timed.index].plan().length;
+  const VcpuState state = scheduler_.state(timed.vcpu);
+  // Nobody sets a timer for a vCPU in a queue, so part or all of its time may be served already.
+  const bool was_queued =
+      state == VcpuState::runnable && scheduler_.state_since(timed.vcpu) <= timed.due;
+  const Instant until = (state == VcpuState::running ? now : timed.due) + length;
+  if (state == VcpuState::running || (state == VcpuState::runnable && until > now)) {
+    count_hit(timed.vcpu);
+    scheduler_.suspend(timed.vcpu, now, until);
+  } else if (was_queued) {
+    count_hit(timed.vcpu);
+  } else {
+    ++vms_[shape_.vm_of(timed.vcpu)].counts.missed;
+  }
+}
+
+void Injector::count_hit(VcpuId vcpu) {
+  const VmId vm = shape_.vm_of(vcpu);
+  const Activity activity =
+      experiments_[vm] ? experiments_[vm]->activity(shape_.cpu_of(vcpu)) : Activity::outside;
+  InjectionCounts& counts = vms_[vm].counts;
+  ++(activity == Activity::holding   ? counts.holder
+     : activity == Activity::waiting ? counts.waiter
+                                     : counts.outside);
+}
+
+}  // namespace pvlab

@@ -1,0 +1,87 @@
+// The ports of hypercalls/abi.h, but for the console.
+#include <fmt/core.h>
+
+#include "hypervisor.hpp"
+#include "locks/hardware.hpp"
+
+namespace pvlab {
+
+bool Hypervisor::write_port(VcpuId vcpu, u16 port, u32 value, Instant now) {
+  switch (port) {
+    case PVLAB_PORT_HYPERCALL:
+      call_through_block(vcpu, GuestAddress{value}, now);
+      return true;
+    case PVLAB_PORT_EXIT:
+      count_exit(vcpu, ExitReason::other, now);
+      end_vm({VmEnd::Kind::exited, vcpu, value}, now);
+      return true;
+    case PVLAB_PORT_VCPU_DONE:
+      count_exit(vcpu, ExitReason::other, now);
+      vcpus_[vcpu].presence = Presence::done;
+      scheduler_.stop(vcpu, now);
+      end_vm_if_still(vcpu, now);
+      return true;
+    case PVLAB_PORT_PROBE:
+      if (!vms_[settings_.shape.vm_of(vcpu)].attached.experiment) {
+        return false;
+      }
+      probe(vcpu, value, now);
+      return true;
+    case PVLAB_PORT_IPI_SEND:
+      count_exit(vcpu, ExitReason::ipi_send, now);
+      // Like hardware, the device drops what is addressed to nobody.
+      if (const std::optional<VcpuId> target = sibling(vcpu, value >> 16U)) {
+        if (interrupt(*target, now)) {
+          vcpus_[*target].device_actions |= 1U << value % 32;
+        }
+      }
+      return true;
+    case PVLAB_PORT_IPI_CLEAR:
+      count_exit(vcpu, ExitReason::ipi_clear, now);
+      vcpus_[vcpu].device_actions &= ~value;
+      return true;
+    default:
+      return false;
+  }
+}
+
+std::optional<u32> Hypervisor::read_port(VcpuId vcpu, u16 port, Instant now) {
+  if (port != PVLAB_PORT_IPI_STATUS) {
+    return std::nullopt;
+  }
+  count_exit(vcpu, ExitReason::ipi_status, now);
+  return vcpus_[vcpu].device_actions;
+}
+
+void Hypervisor::halt_instruction(VcpuId vcpu, Instant now) {
+  count_exit(vcpu, ExitReason::wait, now);
+  wait(vcpu, now, never);
+}
+
+void Hypervisor::call_through_block(VcpuId vcpu, GuestAddress address, Instant now) {
+  auto* block = memory_of(vcpu).object<pvlab_call>(address);
+  if (block == nullptr) {
+    crash(vcpu,
+          fmt::format("a hypercall block at {:#x}, which is {}", number(address),
+                      number(address) % alignof(pvlab_call) != 0 ? "not aligned to 64 bytes"
+                                                                 : "outside RAM"),
+          now);
+    return;
+  }
+  // Each field is read once, since another vCPU may be changing the block.
+  const auto read = [](const u64& field) { return HardwareAtomics::load(field, Order::relaxed); };
+  const i64 result = call(vcpu, read(block->number),
+                          {read(block->args[0]), read(block->args[1]), read(block->args[2])}, now);
+  HardwareAtomics::store(block->result, result, Order::relaxed);
+}
+
+void Hypervisor::probe(VcpuId vcpu, u32 code, Instant now) {
+  count_exit(vcpu, ExitReason::probe, now);
+  if (code == probe_ready && window_.start == never) {
+    arrive_at_barrier(vcpu, now);
+  } else if (code < probe_point_count) {
+    injector_.claimed(vcpu, static_cast<ProbePoint>(code), now);
+  }
+}
+
+}  // namespace pvlab

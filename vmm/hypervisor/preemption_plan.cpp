@@ -1,0 +1,39 @@
+#include "preemption_plan.hpp"
+
+#include <cmath>
+
+namespace pvlab {
+
+Timetable::Timetable(const PreemptionPlan& plan, Interval window, u32 vcpu_count, Random random)
+    : plan_(plan), end_(window.end), vcpu_count_(vcpu_count), random_(random), due_(window.start) {
+  // In the middle of each period, so that neither end of the run cuts one short.
+  step(plan_.every / 2);
+}
+
+void Timetable::advance() { step(plan_.every); }
+
+void Timetable::seek(CpuId cpu) {
+  if (plan_.target == PreemptionTarget::vcpu && plan_.vcpu != cpu) {
+    due_ = never;
+  }
+  while (due_ != never && victim_ != cpu) {
+    advance();
+  }
+}
+
+void Timetable::step(Nanos periodic_gap) {
+  if (due_ == never) {
+    return;
+  }
+  Nanos gap = periodic_gap;
+  if (plan_.random_times) {
+    const double uniform = std::ldexp(static_cast<double>(random_.next() >> 11U), -53);
+    gap = Nanos{std::llround(-std::log1p(-uniform) * static_cast<double>(plan_.every.count()))};
+  }
+  due_ = gap < end_ - due_ ? due_ + gap : never;
+  victim_ = plan_.target == PreemptionTarget::random
+                ? CpuId{static_cast<u32>(random_.below(vcpu_count_))}
+                : plan_.vcpu;
+}
+
+}  // namespace pvlab
