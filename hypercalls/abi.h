@@ -67,14 +67,14 @@ struct pvlab_boot_info {
   uint64_t free_end;
   uint64_t seed;
   uint64_t argc;
-  uint64_t argv;            /* address of argc string pointers and a null; the first names the image */
+  uint64_t argv; /* address of argc string pointers and a null; the first names the image */
   uint64_t spin_exit_after; /* make PVLAB_CALL_SPIN_EXIT after so many spins; 0 for never */
   uint64_t experiment;      /* reserved for the built-in guest */
 };
 
 struct PVLAB_LINE_ALIGNED pvlab_call {
-  uint64_t number; /* in */
-  int64_t result;  /* out */
+  uint64_t number;  /* in */
+  int64_t result;   /* out */
   uint64_t args[6]; /* in */
 };
 

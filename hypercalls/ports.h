@@ -22,7 +22,9 @@ static inline int64_t pvlab_hypercall(uint64_t number, uint64_t arg0, uint64_t a
                                       uint64_t arg2) {
   /* On the stack, so that an IPI handler can make calls of its own. */
   struct pvlab_call call = {number, 0, {arg0, arg1, arg2, 0, 0, 0}};
-  __asm__ volatile("outl %k1, %2" : "+m"(call) : "a"(&call), "d"((uint16_t)PVLAB_PORT_HYPERCALL)
+  __asm__ volatile("outl %k1, %2"
+                   : "+m"(call)
+                   : "a"(&call), "d"((uint16_t)PVLAB_PORT_HYPERCALL)
                    : "memory");
   return call.result;
 }

@@ -30,7 +30,9 @@ struct Ticks {
 
   static constexpr Ticks never() { return {~u64{0}}; }
   friend constexpr bool operator==(Ticks, Ticks) = default;
-  friend constexpr std::strong_ordering operator<=>(Ticks a, Ticks b) { return a.count <=> b.count; }
+  friend constexpr std::strong_ordering operator<=>(Ticks a, Ticks b) {
+    return a.count <=> b.count;
+  }
   friend constexpr Ticks operator+(Ticks a, Ticks b) { return {a.count + b.count}; }
   friend constexpr Ticks operator-(Ticks a, Ticks b) { return {a.count - b.count}; }
 };

@@ -32,5 +32,6 @@ static_assert(Platform<BarePlatform>);
 
 }  // namespace pvlab::guest
 
-// A program on the runtime defines this. Every vCPU runs it, and the VM ends when all have returned.
+// A program on the runtime defines this. Every vCPU runs it, and the VM ends when all have
+// returned.
 void guest_main(const pvlab_boot_info& boot);

@@ -25,9 +25,8 @@ struct Probes {
   // For the points inside a lock, which has no clock reading at hand.
   [[gnu::always_inline]] static void pass_while_waiting(ProbePoint point) {
     ExperimentBlock* block = M::vm_state().experiment;
-    if (block != nullptr &&
-        __atomic_load_n(&armed_word(*block, point), __ATOMIC_RELAXED) != Ticks::never().count)
-        [[unlikely]] {
+    if (block != nullptr && __atomic_load_n(&armed_word(*block, point), __ATOMIC_RELAXED) !=
+                                Ticks::never().count) [[unlikely]] {
       pass_if_waiting(*block, point);
     }
   }

@@ -23,8 +23,8 @@ struct Spinning {
     for (;;) {
       const u64 left = limit.spins == SpinLimit::unlimited ? limit.spins : limit.spins - spins;
       const bool exits = exit_after != 0 && exit_after < left;
-      const Spun part = M::keep_spinning({exits ? exit_after : left, limit.deadline}, done,
-                                         watches...);
+      const Spun part =
+          M::keep_spinning({exits ? exit_after : left, limit.deadline}, done, watches...);
       spins += part.spins;
       if (part.met || !exits || part.spins < exit_after) {
         return {part.met, spins};

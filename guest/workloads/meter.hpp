@@ -76,7 +76,9 @@ class Meter {
   [[nodiscard]] ExperimentLayout layout() const {
     return {plan().vcpu_count, plan().sample_capacity};
   }
-  [[nodiscard]] Acquisition* samples() const { return layout().samples(block_, P::cpu(), context_); }
+  [[nodiscard]] Acquisition* samples() const {
+    return layout().samples(block_, P::cpu(), context_);
+  }
 
   static void touch(u64& word) { *static_cast<volatile u64*>(&word) = 0; }
 

@@ -14,7 +14,8 @@ struct alignas(cache_line_bytes) DataLine {
   u32 owner;  // used in the first line only: the CPU inside + 1, or 0
 };
 
-// Writes `lines` lines and works. False if another CPU was inside at the start or came in meanwhile.
+// Writes `lines` lines and works. False if another CPU was inside at the start or came in
+// meanwhile.
 template <class P>
 [[gnu::always_inline]] inline bool write_exclusively(DataLine* data, u32 lines, u64 work) {
   const u32 self = number(P::cpu()) + 1;

@@ -38,10 +38,20 @@ enum class ExitReason : u8 {
   other,
 };
 
-inline constexpr std::array exit_reason_names{
-    "timer", "interrupt",  "probe",           "send_ipi",          "wait",
-    "kick",  "yield",      "spin",            "other_call",        "ipi_device_send",
-    "ipi_device_status",   "ipi_device_clear", "console",          "other"};
+inline constexpr std::array exit_reason_names{"timer",
+                                              "interrupt",
+                                              "probe",
+                                              "send_ipi",
+                                              "wait",
+                                              "kick",
+                                              "yield",
+                                              "spin",
+                                              "other_call",
+                                              "ipi_device_send",
+                                              "ipi_device_status",
+                                              "ipi_device_clear",
+                                              "console",
+                                              "other"};
 static_assert(exit_reason_names.size() == static_cast<std::size_t>(ExitReason::other) + 1);
 
 using ExitCounts = std::array<u64, exit_reason_names.size()>;

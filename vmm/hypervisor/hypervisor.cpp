@@ -192,7 +192,8 @@ void Hypervisor::end_vm_if_still(VcpuId last_active, Instant now) {
     any_waits |= waits;
     any_done |= presence == Presence::done;
   }
-  end_vm({any_done && !any_waits ? VmEnd::Kind::exited : VmEnd::Kind::deadlocked, last_active}, now);
+  end_vm({any_done && !any_waits ? VmEnd::Kind::exited : VmEnd::Kind::deadlocked, last_active},
+         now);
 }
 
 }  // namespace pvlab

@@ -5,33 +5,18 @@
 // pokes(). Everything it passes on from a guest is untrusted.
 #pragma once
 
-#include <bitset>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "accounts.hpp"
 #include "guest_memory.hpp"
+#include "host_options.hpp"
 #include "hypercalls/abi.h"
 #include "injector.hpp"
 #include "scheduler.hpp"
 
 namespace pvlab {
-
-class FeatureSet {
- public:
-  void add(Feature feature) { bits_.set(static_cast<std::size_t>(feature)); }
-  [[nodiscard]] bool has(Feature feature) const { return bits_[static_cast<std::size_t>(feature)]; }
-
- private:
-  std::bitset<8> bits_;
-};
-
-struct HostSwitches {
-  bool yield_on_spin = false;
-  bool boost_on_interrupt = false;
-  bool boost_on_kick = false;
-};
 
 struct HypervisorSettings {
   VmShape shape;

@@ -19,7 +19,9 @@ struct VmShape {
   u32 vcpus_per_vm = 1;
 
   [[nodiscard]] constexpr u32 total_vcpus() const { return vms * vcpus_per_vm; }
-  [[nodiscard]] constexpr VmId vm_of(VcpuId vcpu) const { return VmId{number(vcpu) / vcpus_per_vm}; }
+  [[nodiscard]] constexpr VmId vm_of(VcpuId vcpu) const {
+    return VmId{number(vcpu) / vcpus_per_vm};
+  }
   [[nodiscard]] constexpr CpuId cpu_of(VcpuId vcpu) const {
     return CpuId{number(vcpu) % vcpus_per_vm};
   }

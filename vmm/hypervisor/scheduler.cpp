@@ -186,7 +186,8 @@ void Scheduler::expire_timers(PcpuId id, Instant now) {
     --pcpu.suspended;
     set_state(vcpu, VcpuState::runnable, due);
     // The time was taken from it: it is not owed that back.
-    vcpus_[vcpu].virtual_time = std::max(vcpus_[vcpu].virtual_time, pcpu.floor - settings_.slice / 2);
+    vcpus_[vcpu].virtual_time =
+        std::max(vcpus_[vcpu].virtual_time, pcpu.floor - settings_.slice / 2);
     enqueue(vcpu);
     if (const std::optional<Nanos> rest = std::exchange(vcpus_[vcpu].interrupted_slice, {})) {
       run_next(vcpu, *rest);

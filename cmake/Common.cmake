@@ -1,0 +1,17 @@
+# The headers that need nothing but a compiler: hypercalls/, locks/ and guest/.
+add_library(pvlab_headers INTERFACE)
+target_include_directories(pvlab_headers INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_features(pvlab_headers INTERFACE cxx_std_20)
+
+add_library(pvlab_warnings INTERFACE)
+target_compile_options(pvlab_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<BOOL:${PVLAB_WERROR}>:-Werror>)
+
+# pvlab_library(NAME [LINK libraries...]): the .cpp files of the folder NAME, as pvlab_NAME.
+function(pvlab_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_library(pvlab_${name} STATIC ${sources})
+  target_link_libraries(pvlab_${name} PUBLIC pvlab_headers ${arg_LINK} PRIVATE pvlab_warnings)
+endfunction()

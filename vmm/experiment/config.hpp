@@ -1,0 +1,71 @@
+// One run, in full and checked: an engine carries it out without deciding anything.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "locks/parameter.hpp"
+#include "vmm/hypervisor/host_options.hpp"
+#include "vmm/hypervisor/preemption_plan.hpp"
+#include "vmm/support/host_cpus.hpp"
+#include "vmm/support/id_vector.hpp"
+
+namespace pvlab {
+
+enum class EngineKind : u8 { kvm, native };
+enum class SchedulerKind : u8 { vmm, host };
+
+inline constexpr u64 largest_memory_bytes = u64{3} << 30U;
+
+// A lock or a workload, with every parameter's value in the order of their declaration.
+struct Selection {
+  std::string name;
+  ParameterValues values{};
+  std::string spec;  // canonical: the name, and the parameters that differ from their defaults
+};
+
+// What one VM runs of the built-in guest.
+struct VmProgram {
+  Selection lock;
+  Selection workload;
+};
+
+struct UserImage {
+  std::filesystem::path path;
+  std::vector<std::string> arguments;
+};
+
+struct Config {
+  EngineKind engine = EngineKind::kvm;
+  SchedulerKind scheduler = SchedulerKind::vmm;
+  std::filesystem::path kvm_device = "/dev/kvm";
+
+  VmShape shape;
+  u32 nodes = 1;
+  u64 memory_bytes = u64{64} << 20U;  // the built-in guest gets more if it needs more
+  u32 ring = 3;
+
+  std::vector<HostCpu> cpus;  // one for each pCPU
+  Nanos slice = 3ms;
+  bool pinned = false;
+  HostSwitches switches;
+  FeatureSet hidden;
+  std::vector<PreemptionPlan> preemptions;
+  u64 seed = 1;
+
+  std::optional<UserImage> image;
+  // For an image, how long it may run. For the built-in guest, how long it may take to boot.
+  Nanos timeout = 10s;
+
+  // For the built-in guest only.
+  IdVector<VmId, VmProgram> programs;  // one for each VM
+  Nanos hold = 200ns;
+  Nanos think = 1us;
+  u32 lines = 1;
+  Nanos warm_up = 20ms;
+  Nanos duration = 1s;
+};
+
+}  // namespace pvlab

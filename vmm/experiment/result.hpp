@@ -1,0 +1,89 @@
+// What one run measured. A figure that it could not measure is absent, never zero.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config.hpp"
+#include "locks/events.hpp"
+#include "vmm/hypervisor/accounts.hpp"
+#include "vmm/hypervisor/injector.hpp"
+
+namespace pvlab {
+
+enum class RunStatus : u8 {
+  ok,
+  violation,  // of mutual exclusion
+  hang,
+  crash,
+  failed,  // the guest exited with a code other than 0
+  interrupted,
+};
+
+// Over the waits that ended in the run, and those that were still going on at its end.
+struct WaitTimes {
+  Nanos p50{};
+  Nanos p99{};
+  Nanos p999{};
+  Nanos max{};
+};
+
+// The four parts add up to the elapsed time.
+struct LockTime {
+  Nanos held_running{};
+  // Absent where Linux preempts unseen. `held_running` then has all the held time.
+  std::optional<Nanos> held_preempted;
+  Nanos free_with_waiters{};
+  Nanos free{};
+};
+
+// Of one VM, or of all: totals, but for `lock_time`, which is the mean over the locks.
+struct Figures {
+  u64 acquisitions = 0;
+  u64 violations = 0;
+  std::optional<double> fairness;  // Jain's index over the vCPUs' acquisitions
+  std::optional<WaitTimes> wait;
+  std::optional<LockTime> lock_time;
+  InjectionCounts injected;
+  std::array<u64, event_count> events{};
+  ExitCounts exits{};
+};
+
+struct VcpuResult {
+  VmId vm{};
+  CpuId id{};
+  u64 acquisitions = 0;
+  Nanos longest_wait{};
+  TimeSplit times;
+};
+
+struct SliceLateness {
+  Nanos p50{};
+  Nanos p99{};
+  u64 slices = 0;
+};
+
+// What the real host did to the run, unasked.
+struct HostNoise {
+  // Of the pCPUs' time, the share that Linux gave to other threads or that a hypervisor took.
+  double lost_share = 0;
+  std::optional<SliceLateness> slice_lateness;
+};
+
+struct RunResult {
+  Config config;
+  RunStatus status = RunStatus::ok;
+  // Unless the status is ok or interrupted: what happened and where, ready to print.
+  std::string failure;
+  std::optional<u32> guest_exit_code;  // an image's, if it exited
+  Nanos elapsed{};
+  Figures total;
+  IdVector<VmId, Figures> vms;
+  std::vector<VcpuResult> vcpus;
+  std::optional<HostNoise> noise;
+  std::vector<std::string> warnings;  // from the engine, each with its remedy
+};
+
+}  // namespace pvlab

@@ -1,0 +1,39 @@
+// The way into the engines.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "result.hpp"
+
+namespace pvlab {
+
+// All are optional, and all are called on the thread that started the run.
+struct RunHooks {
+  // An image's console bytes, raw and untrusted.
+  std::function<void(VmId, std::string_view)> console;
+  // Asked ten times a second, and at once after a signal has interrupted that thread. True ends the
+  // run with what it has measured. The run's other threads block every signal of the user's.
+  std::function<bool(Nanos since_launch)> should_stop;
+};
+
+// Throws InputError for a bad image, and HostError if the host cannot run this.
+RunResult run_experiment(const Config& config, const RunHooks& hooks = {});
+
+// Quick. Throws HostError, saying what to do, unless `device` opens and is KVM.
+void require_kvm(const std::filesystem::path& device);
+
+struct KvmFacts {
+  std::string module;  // such as kvm_amd or kvm_pvm; empty if unknown
+  u32 max_vcpus = 0;
+  u64 tsc_hz = 0;
+  Nanos exit_round_trip{};
+  Nanos ring0_instruction{};  // far above a nanosecond where ring 0 is emulated
+};
+
+// Finds out by running guests, in some tens of milliseconds. Throws HostError if they do not run.
+KvmFacts examine_kvm(const std::filesystem::path& device);
+
+}  // namespace pvlab

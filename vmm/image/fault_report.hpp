@@ -1,0 +1,38 @@
+// Says where a vCPU was and what went wrong there.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "elf_image.hpp"
+
+namespace pvlab {
+
+struct Registers {
+  // rax, rbx, rcx, rdx, rsi, rdi, rsp, rbp, r8 to r15: the order of kvm_regs.
+  std::array<u64, 16> general{};
+  GuestAddress rip{};
+  u64 rflags = 0;
+};
+
+struct CpuException {
+  u8 vector = 0;
+  std::optional<u64> error_code;
+  GuestAddress fault_address{};  // CR2, for a page fault
+  u32 ring = 3;
+};
+
+// Such as "0x401020 <spin+0x10>", or the address alone.
+std::string describe_place(const ElfImage& image, GuestAddress address);
+
+// Such as "page fault (#PF) writing 0x0: a null pointer?". Where the instruction explains the
+// fault, as `hlt` in ring 3 does, it says what to do instead.
+std::string describe_exception(const CpuException& exception, GuestAddress rip,
+                               const GuestMemory& memory);
+
+// Several indented lines: the registers, then the code around RIP as it stands in RAM.
+std::string describe_registers_and_code(const Registers& registers, const ElfImage& image,
+                                        const GuestMemory& memory);
+
+}  // namespace pvlab
