@@ -14,6 +14,8 @@ namespace pvlab {
 
 // RAM below this is the VMM's, for the boot information.
 inline constexpr GuestAddress lowest_image_address{u64{1} << 20U};
+// No guest has more RAM than this.
+inline constexpr GuestAddress highest_image_end{u64{3} << 30U};
 
 // What each vCPU's thread-local storage starts as. `size` covers `initial` and the zeros after it.
 struct ThreadLocalTemplate {
@@ -44,7 +46,8 @@ class ElfImage {
   // `memory` is zeroed and reaches end(). The BSS is left untouched, so it costs nothing.
   void load_into(const GuestMemory& memory) const;
 
-  // Symbols are read on first use. A stripped image has none.
+  // Symbols are read on first use. A stripped image has none, nor has one whose file has been
+  // overwritten by then. `name` may be mangled or not.
   [[nodiscard]] std::optional<Symbol> symbol_at(GuestAddress address) const;
   [[nodiscard]] std::optional<Symbol> symbol_named(std::string_view name) const;
 

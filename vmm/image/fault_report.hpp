@@ -9,6 +9,9 @@
 
 namespace pvlab {
 
+// Page 0 is unmapped, so that a null pointer faults.
+inline constexpr GuestAddress first_mapped_address{4096};
+
 struct Registers {
   // rax, rbx, rcx, rdx, rsi, rdi, rsp, rbp, r8 to r15: the order of kvm_regs.
   std::array<u64, 16> general{};
@@ -31,7 +34,8 @@ std::string describe_place(const ElfImage& image, GuestAddress address);
 std::string describe_exception(const CpuException& exception, GuestAddress rip,
                                const GuestMemory& memory);
 
-// Several indented lines: the registers, then the code around RIP as it stands in RAM.
+// Several indented lines: the registers, then the code around RIP as it stands in RAM. The last has
+// no newline.
 std::string describe_registers_and_code(const Registers& registers, const ElfImage& image,
                                         const GuestMemory& memory);
 

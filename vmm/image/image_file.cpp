@@ -1,0 +1,128 @@
+#include "image_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "printable.hpp"
+#include "vmm/support/errors.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr std::string_view name_the_executable = "Give the path of the guest's ELF executable.";
+
+std::string_view kind_of(mode_t mode) {
+  if (S_ISDIR(mode)) {
+    return "a directory";
+  }
+  if (S_ISFIFO(mode)) {
+    return "a pipe";
+  }
+  return S_ISSOCK(mode) ? "a socket" : "a device";
+}
+
+[[noreturn]] void refuse_unreadable(const ImageFile& file, int error) {
+  if (error == ENOENT) {
+    file.refuse("does not exist", "Check the path, or build the image first.");
+  }
+  file.refuse(fmt::format("cannot be read: {}", describe_errno(error)),
+              error == EACCES ? "Check the permissions of the file and of its directories."
+                              : name_the_executable);
+}
+
+[[noreturn]] void refuse_changed(const ImageFile& file) {
+  file.refuse("changed while it was being read", "Let its build finish, then run it again.");
+}
+
+}  // namespace
+
+ImageFile::ImageFile(const std::filesystem::path& path) : name_(path) {
+  // Before opening, which would block on a pipe and can have effects on a device.
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) {
+    refuse_unreadable(*this, errno);
+  }
+  if (!S_ISREG(status.st_mode)) {
+    refuse(fmt::format("is {}, not a regular file", kind_of(status.st_mode)), name_the_executable);
+  }
+  size_ = static_cast<u64>(status.st_size);
+  modified_ = status.st_mtim;
+  descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (descriptor_ < 0) {
+    refuse_unreadable(*this, errno);
+  }
+}
+
+ImageFile::ImageFile(std::span<const std::byte> bytes, std::string name)
+    : name_(std::move(name)), bytes_(bytes), size_(bytes.size()) {}
+
+ImageFile::~ImageFile() {
+  if (descriptor_ >= 0) {
+    close(descriptor_);
+  }
+}
+
+bool ImageFile::changed() const {
+  struct stat status {};
+  return descriptor_ >= 0 &&
+         (fstat(descriptor_, &status) != 0 || static_cast<u64>(status.st_size) != size_ ||
+          status.st_mtim.tv_sec != modified_.tv_sec || status.st_mtim.tv_nsec != modified_.tv_nsec);
+}
+
+void ImageFile::require(FileRange range, std::string_view contents) const {
+  if (range.size != 0 && (range.offset > size_ || range.size > size_ - range.offset)) {
+    refuse(fmt::format("is truncated: it ends after {} bytes, without all of {}", size_, contents),
+           "Build or copy it again.");
+  }
+}
+
+void ImageFile::require_unchanged() const {
+  if (changed()) {
+    refuse_changed(*this);
+  }
+}
+
+std::vector<std::byte> ImageFile::read(FileRange range, std::string_view contents) const {
+  require(range, contents);
+  if (range.size == 0) {
+    return {};
+  }
+  if (descriptor_ < 0) {
+    const std::span<const std::byte> part = bytes_.subspan(range.offset, range.size);
+    return {part.begin(), part.end()};
+  }
+  std::vector<std::byte> bytes(range.size);
+  for (u64 done = 0; done < range.size;) {
+    const ssize_t count = pread(descriptor_, &bytes[done], range.size - done,
+                                static_cast<off_t>(range.offset + done));
+    if (count > 0) {
+      done += static_cast<u64>(count);
+    } else if (count == 0) {
+      refuse_changed(*this);
+    } else if (errno != EINTR) {
+      refuse_unreadable(*this, errno);
+    }
+  }
+  return bytes;
+}
+
+void ImageFile::refuse(std::string_view cause, std::string_view remedy) const {
+  throw InputError(fmt::format("the image '{}' {}. {}", printable(name_), cause, remedy));
+}
+
+ElfHandle ImageFile::open_elf() const {
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+  if (descriptor_ >= 0) {
+    return ElfHandle{elf_begin(descriptor_, ELF_C_READ, nullptr)};
+  }
+  // libelf writes to this memory only when asked to update the image.
+  char* const start = const_cast<char*>(reinterpret_cast<const char*>(bytes_.data()));
+  return ElfHandle{elf_memory(start, bytes_.size())};
+}
+
+}  // namespace pvlab

@@ -1,0 +1,140 @@
+#include "symbol_table.hpp"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "printable.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr std::size_t longest_name = 1024;
+constexpr int most_back_references = 24;
+
+// Such as S_, S1A_ and T0_. Each repeats an earlier part, which may hold more of them, so a short
+// name can demangle to gigabytes.
+int count_back_references(std::string_view mangled) {
+  int count = 0;
+  bool open = false;
+  for (const char c : mangled) {
+    count += open && c == '_' ? 1 : 0;
+    open = c == 'S' || c == 'T' || (open && ((c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z')));
+  }
+  return count;
+}
+
+std::string demangled(std::string_view raw) {
+  std::string name{raw};
+  if (!raw.starts_with("_Z") || count_back_references(raw) > most_back_references) {
+    return name;
+  }
+  const std::unique_ptr<char, decltype(&std::free)> text{
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free};
+  return text ? text.get() : name;
+}
+
+bool names_an_address(const GElf_Sym& symbol) {
+  const int type = GELF_ST_TYPE(symbol.st_info);
+  return (type == STT_FUNC || type == STT_OBJECT || type == STT_NOTYPE) &&
+         symbol.st_shndx != SHN_UNDEF && symbol.st_shndx < SHN_LORESERVE;
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const ImageFile& file) {
+  const ElfHandle elf = file.open_elf();
+  for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section != nullptr;
+       section = elf_nextscn(elf.get(), section)) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) != nullptr && header.sh_type == SHT_SYMTAB) {
+      read(elf.get(), section, header.sh_link);
+      break;
+    }
+  }
+  // They would be another build's symbols, and name the wrong places.
+  if (file.changed()) {
+    entries_.clear();
+  }
+}
+
+void SymbolTable::read(Elf* elf, Elf_Scn* table, u32 names_section) {
+  const Elf_Data* names = elf_rawdata(elf_getscn(elf, names_section), nullptr);
+  Elf_Data* symbols = elf_getdata(table, nullptr);
+  if (names == nullptr || names->d_buf == nullptr || symbols == nullptr) {
+    return;
+  }
+  names_.assign(static_cast<const char*>(names->d_buf), names->d_size);
+  GElf_Sym symbol{};
+  for (int index = 0; gelf_getsym(symbols, index, &symbol) != nullptr; ++index) {
+    GElf_Shdr section{};
+    if (names_an_address(symbol) && symbol.st_name < names_.size() &&
+        names_[symbol.st_name] != '\0' &&
+        gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section) != nullptr &&
+        (section.sh_flags & SHF_ALLOC) != 0) {
+      entries_.push_back({.name_offset = symbol.st_name,
+                          .start = GuestAddress{symbol.st_value},
+                          .size = symbol.st_size,
+                          .section_end = GuestAddress{section.sh_addr} + section.sh_size});
+    }
+  }
+}
+
+std::optional<Symbol> SymbolTable::at(GuestAddress address) const {
+  const Entry* covering = nullptr;
+  const Entry* nearest = nullptr;
+  for (const Entry& entry : entries_) {
+    if (entry.start > address) {
+      continue;
+    }
+    if (number(address) - number(entry.start) < entry.size &&
+        (covering == nullptr || entry.start > covering->start)) {
+      covering = &entry;
+    }
+    if (nearest == nullptr || entry.start > nearest->start ||
+        (entry.start == nearest->start && entry.size > nearest->size)) {
+      nearest = &entry;
+    }
+  }
+  if (covering != nullptr) {
+    return symbol(*covering);
+  }
+  // An assembler's label has no size: it reaches to the next symbol, or to its section's end.
+  if (nearest != nullptr && nearest->size == 0 && address < nearest->section_end) {
+    return symbol(*nearest);
+  }
+  return std::nullopt;
+}
+
+std::optional<Symbol> SymbolTable::named(std::string_view name) const {
+  for (const Entry& entry : entries_) {
+    if (raw_name(entry) == name) {
+      return symbol(entry);
+    }
+  }
+  for (const Entry& entry : entries_) {
+    if (demangled(raw_name(entry)) == name) {
+      return symbol(entry);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string_view SymbolTable::raw_name(const Entry& entry) const {
+  // One byte over the limit, so that symbol() sees that the name was cut.
+  const std::string_view text =
+      std::string_view{names_}.substr(entry.name_offset, longest_name + 1);
+  return text.substr(0, text.find('\0'));
+}
+
+Symbol SymbolTable::symbol(const Entry& entry) const {
+  std::string name = demangled(raw_name(entry));
+  if (name.size() > longest_name) {
+    name.resize(longest_name);
+    name += "...";
+  }
+  return {.name = printable(name), .start = entry.start, .size = entry.size};
+}
+
+}  // namespace pvlab
