@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+pvlab_test(locks Threads::Threads)
