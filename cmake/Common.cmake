@@ -5,7 +5,8 @@ target_compile_features(pvlab_headers INTERFACE cxx_std_20)
 
 add_library(pvlab_warnings INTERFACE)
 target_compile_options(pvlab_warnings INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  -Wall -Wextra $<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>
+  -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${PVLAB_WERROR}>:-Werror>)
 
 # pvlab_library(NAME [LINK libraries...]): the .cpp files of the folder NAME, as pvlab_NAME.

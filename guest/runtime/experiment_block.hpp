@@ -18,6 +18,8 @@ inline constexpr std::size_t probe_point_count = 3;
 // Written to PVLAB_PORT_PROBE. A ProbePoint's own number claims that preemption.
 inline constexpr u32 probe_ready = 0x100;
 
+inline constexpr u32 max_locks = 1024;
+
 enum class Activity : u32 { outside, waiting, holding, releasing };
 
 struct Acquisition {
@@ -85,6 +87,7 @@ struct Window {
 // Followed by every vCPU's tracks, and then by every track's sample log.
 struct alignas(isolation_bytes) ExperimentBlock {
   Plan plan{};
+  u32 lock_count = 0;  // set by the workload at boot
   alignas(isolation_bytes) Window window;
   // The clock reading from which each point's next preemption may be claimed. Arming by time
   // spares the host a timer, whose exit would disturb one vCPU and so favour the others.

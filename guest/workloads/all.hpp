@@ -15,7 +15,9 @@ using Entry = void (*)(const pvlab_boot_info&);
 template <class P, class Workload, class... OptionalLock>
 void run_workload(const pvlab_boot_info& boot) {
   Lifecycle<typename P::Machine>::boot(boot, [] {
-    const Plan& plan = P::vm_state().experiment->plan;
+    ExperimentBlock& block = *P::vm_state().experiment;
+    const Plan& plan = block.plan;
+    block.lock_count = sizeof...(OptionalLock);
     apply_parameters<P, Workload>(plan.workload.values);
     (boot_lock<P, OptionalLock>(plan.lock.values), ...);
   });

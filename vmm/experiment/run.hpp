@@ -6,9 +6,18 @@
 #include <string>
 #include <string_view>
 
+#include "hypercalls/abi.h"
 #include "result.hpp"
 
 namespace pvlab {
+
+// A vCPU's times since the measurement began.
+struct VcpuSample {
+  VmId vm{};
+  CpuId id{};
+  TimeSplit times;
+  std::optional<pvlab_steal_record> record;  // as the guest sees it, if it has enabled one
+};
 
 // All are optional, and all are called on the thread that started the run.
 struct RunHooks {
@@ -17,6 +26,9 @@ struct RunHooks {
   // Asked ten times a second, and at once after a signal has interrupted that thread. True ends the
   // run with what it has measured. The run's other threads block every signal of the user's.
   std::function<bool(Nanos since_launch)> should_stop;
+  // Called every `sample_every` of the measurement, and at its end.
+  std::function<void(Nanos elapsed, const std::vector<VcpuSample>&)> sample;
+  Nanos sample_every = 1s;
 };
 
 // Throws InputError for a bad image, and HostError if the host cannot run this.

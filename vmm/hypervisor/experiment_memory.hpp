@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "guest/runtime/experiment_block.hpp"
 
 namespace pvlab {
@@ -16,6 +18,8 @@ class ExperimentMemory {
   [[nodiscard]] const Track& track(CpuId cpu, Context context) const {
     return layout_.track(*block_, cpu, context);
   }
+
+  [[nodiscard]] u32 lock_count() const { return std::min(block_->lock_count, max_locks); }
 
   void arm(ProbePoint point, Ticks from) const {
     __atomic_store_n(&block_->armed_from[static_cast<u32>(point)], from.count, __ATOMIC_RELAXED);

@@ -1,0 +1,34 @@
+// The boot contract: where everything goes in RAM, and how each vCPU starts.
+//
+//     0       4 KiB               1 MiB                                                 end of RAM
+//     | null  | boot information  | image | experiment | free | stacks, each below its TLS | spare
+//     page |
+#pragma once
+
+#include "vm.hpp"
+#include "vmm/experiment/config.hpp"
+#include "vmm/hypervisor/hypervisor.hpp"
+
+namespace pvlab::kvm {
+
+struct RamLayout {
+  u64 ram_bytes;
+  GuestAddress experiment;
+  GuestAddress free_start;
+  GuestAddress stacks;
+  u64 bytes_per_vcpu;  // its stack and thread-local storage
+};
+
+// Throws InputError if a user's image does not fit. The built-in guest gets what it needs.
+RamLayout lay_out_ram(const Config& config, const ElfImage& image);
+
+// Loads the image and readies every vCPU.
+VmAttachment boot(Vm& vm, VmId id, const Config& config, const ElfImage& image,
+                  const RamLayout& layout);
+
+// A steal record below the image that no guest knows of.
+GuestAddress private_steal_record(CpuId cpu);
+
+const ElfImage& built_in_guest();
+
+}  // namespace pvlab::kvm

@@ -1,0 +1,85 @@
+#include "engine.hpp"
+
+#include "running_vms.hpp"
+#include "vmm/measure/recording.hpp"
+
+namespace pvlab::kvm {
+namespace {
+
+// Every figure that joins the guest's log with the host's would be wrong otherwise.
+void require_shared_clock(const Recording& recording) {
+  if (recording.window.length() == 0ns) {
+    return;
+  }
+  constexpr Nanos tolerance = 100us;
+  const Ticks latest = recording.scale.reading_at(recording.window.start + tolerance);
+  for (const ExperimentMemory& memory : recording.experiments) {
+    for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
+      const Ticks ready_at = memory.track(cpu, Context::task).ready_at;
+      if (ready_at < recording.scale.origin || ready_at > latest) {
+        throw HostError(
+            "the guest's TSC does not agree with the host's, so its times cannot be trusted. Use a "
+            "host whose clock source is tsc, or `--engine native`.");
+      }
+    }
+  }
+}
+
+bool may_move_vcpus(const Config& config) {
+  return config.scheduler == SchedulerKind::vmm && !config.pinned && config.cpus.size() > 1 &&
+         config.shape.total_vcpus() > config.cpus.size();
+}
+
+RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
+  const ElfImage image = config.image ? ElfImage::from_file(config.image->path) : built_in_guest();
+  const RamLayout layout = lay_out_ram(config, image);
+  const Device device(config.kvm_device);
+  IdVector<VmId, Vm> vms;
+  IdVector<VmId, VmAttachment> attached;
+  IdVector<VmId, ExperimentMemory> experiments;
+  vms.reserve(config.shape.vms);
+  for (const VmId id : IdRange<VmId>(config.shape.vms)) {
+    Vm& vm = vms.emplace_back(device, VmSettings{layout.ram_bytes, config.shape.vcpus_per_vm,
+                                                 config.hidden.has(Feature::hypervisor)});
+    attached.push_back(boot(vm, id, config, image, layout));
+    if (attached[id].experiment) {
+      experiments.push_back(*attached[id].experiment);
+    }
+  }
+
+  RunningVms running(config, vms, std::move(attached));
+  const Outcome outcome = running.run(hooks);
+
+  Recording recording = recording_of(running.hypervisor(), std::move(experiments));
+  recording.sees_preemption = config.scheduler == SchedulerKind::vmm;
+  for (const VcpuId id : recording.accounts.ids()) {
+    recording.accounts[id].times = running.times_of(id);
+  }
+  require_shared_clock(recording);
+  RunResult result = measure(config, recording);
+  result.noise = running.noise();
+  add_verdict(result, outcome, running.hypervisor(),
+              {[&](VcpuId id) { return describe_place(image, running.registers(id).rip); },
+               [&](VcpuId id) {
+                 return describe_registers_and_code(running.registers(id), image,
+                                                    vms[config.shape.vm_of(id)].memory());
+               }});
+  return result;
+}
+
+}  // namespace
+
+RunResult run(const Config& config, const RunHooks& hooks) {
+  if (!may_move_vcpus(config) || moves_vcpus_quickly(config.kvm_device)) {
+    return run_as_configured(config, hooks);
+  }
+  Config pinned = config;
+  pinned.pinned = true;
+  RunResult result = run_as_configured(pinned, hooks);
+  result.warnings.emplace_back(
+      "vCPUs were pinned, because this host's KVM takes milliseconds to move one between threads. "
+      "Linux 6.13 and later move them at once; --pin silences this.");
+  return result;
+}
+
+}  // namespace pvlab::kvm

@@ -1,0 +1,112 @@
+// Turns KVM's exits into the hypervisor's terms. The hypervisor is locked.
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "running_vms.hpp"
+
+namespace pvlab::kvm {
+namespace {
+
+constexpr u16 delay_port = 0x80;  // written by PC code that only wants to pause
+constexpr u16 serial_port_count = 8;
+constexpr std::byte transmitter_empty{0x60};
+constexpr std::size_t console_batch_bytes = 4096;
+
+std::string describe_fatal_exit(const kvm_run& state) {
+  switch (state.exit_reason) {
+    case KVM_EXIT_MMIO:
+      return fmt::format("an access to physical address {:#x}, which is outside RAM",
+                         state.mmio.phys_addr);
+    case KVM_EXIT_SHUTDOWN:
+      return "a triple fault: an exception that the CPU could not deliver";
+    case KVM_EXIT_INTERNAL_ERROR:
+      return "an instruction that KVM could not emulate. Where KVM emulates ring 0, as "
+             "`pvlab doctor` shows, build without SSE (-mgeneral-regs-only) or use --ring 3";
+    case KVM_EXIT_FAIL_ENTRY:
+      return fmt::format("a CPU state that KVM refused to run (code {:#x})",
+                         state.fail_entry.hardware_entry_failure_reason);
+    default:
+      return fmt::format("KVM exit {}, which pvlab does not handle", state.exit_reason);
+  }
+}
+
+}  // namespace
+
+void RunningVms::handle(const Exit& exit, Instant time) {
+  if (exit.bad_upcall_stack) {
+    hypervisor_->crash(exit.vcpu, "an IPI arrived while RSP pointed outside RAM", time);
+  } else if (exit.end == RunEnd::interrupted) {
+    hypervisor_->count_exit(
+        exit.vcpu, time >= exit.deadline ? ExitReason::timer : ExitReason::interrupt, time);
+  } else if (exit.end == RunEnd::exited) {
+    const kvm_run& state = vcpu_of(exit.vcpu).state();
+    if (state.exit_reason == KVM_EXIT_IO) {
+      handle_port(exit.vcpu, time);
+    } else if (state.exit_reason == KVM_EXIT_HLT) {
+      hypervisor_->halt_instruction(exit.vcpu, time);
+    } else {
+      hypervisor_->crash(exit.vcpu, describe_fatal_exit(state), time);
+    }
+  }
+}
+
+void RunningVms::handle_port(VcpuId id, Instant time) {
+  const Vcpu& vcpu = vcpu_of(id);
+  const auto& io = vcpu.state().io;
+  if (SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
+    const Vm& vm = vms_[config_.shape.vm_of(id)];
+    const Trap trap = vm.system().trap_of(vcpu);
+    notes_[id].at_exception = trap.registers;
+    hypervisor_->crash(id, describe_exception(trap.exception, trap.registers.rip, vm.memory()),
+                       time);
+    return;
+  }
+  if (static_cast<u16>(io.port - PVLAB_PORT_CONSOLE) < serial_port_count || io.port == delay_port) {
+    handle_serial_port(id, time);
+    return;
+  }
+  // One call may take the vCPU off its pCPU, so a second in the same exit has no meaning.
+  if (io.count != 1) {
+    hypervisor_->crash(
+        id, fmt::format("string I/O on port {:#x}; only the console takes that", io.port), time);
+    return;
+  }
+  const std::span<std::byte> data = vcpu.io_data();
+  const bool is_write = io.direction == KVM_EXIT_IO_OUT;
+  if (is_write) {
+    u32 value = 0;
+    std::memcpy(&value, data.data(), data.size());
+    if (hypervisor_->write_port(id, io.port, value, time)) {
+      return;
+    }
+  } else if (const std::optional<u32> value = hypervisor_->read_port(id, io.port, time)) {
+    std::memcpy(data.data(), &*value, data.size());
+    return;
+  }
+  hypervisor_->crash(id,
+                     fmt::format("a {} port {:#x}, where there is no device; docs/guest-abi.md "
+                                 "lists the ports",
+                                 is_write ? "write to" : "read from", io.port),
+                     time);
+}
+
+// A UART that is always ready, and ignores its set-up.
+void RunningVms::handle_serial_port(VcpuId id, Instant time) {
+  const auto& io = vcpu_of(id).state().io;
+  const std::span<std::byte> data = vcpu_of(id).io_data();
+  hypervisor_->count_exit(id, ExitReason::console, time);
+  if (io.direction == KVM_EXIT_IO_IN) {
+    std::fill(data.begin(), data.end(),
+              io.port == PVLAB_PORT_CONSOLE_STATUS ? transmitter_empty : std::byte{0});
+  } else if (io.port == PVLAB_PORT_CONSOLE) {
+    for (std::size_t offset = 0; offset < data.size(); offset += io.size) {
+      consoles_[config_.shape.vm_of(id)].push_back(static_cast<char>(data[offset]));
+    }
+    if ((console_backlog_ += io.count) >= console_batch_bytes) {
+      wake_caller();
+    }
+  }
+}
+
+}  // namespace pvlab::kvm

@@ -1,0 +1,167 @@
+// A pCPU's thread: dispatch, run the guest, handle its exit.
+#include <sched.h>
+
+#include <cstring>
+
+#include "running_vms.hpp"
+#include "vmm/support/host_clock.hpp"
+
+namespace pvlab::kvm {
+namespace {
+
+// A sleep can end most of a millisecond late, so the last of a timed idle spell is spun.
+constexpr Nanos sleep_lateness = 1ms;
+// A guest that prints faster than its reader takes the text is held up, as by a real UART.
+constexpr std::size_t longest_console_backlog = std::size_t{1} << 20U;
+
+// It is held for well under a microsecond, and a sleep in the kernel would cost far more.
+void lock_soon(std::unique_lock<std::mutex>& lock) {
+  for (int attempt = 0; attempt < 256; ++attempt) {
+    if (lock.try_lock()) {
+      return;
+    }
+    cpu_relax();
+  }
+  lock.lock();
+}
+
+// Makes the guest call `handler`, with its red zone intact. False if its stack is not in RAM.
+bool push_call(const Vcpu& vcpu, const GuestMemory& memory, GuestAddress handler) {
+  kvm_regs registers = vcpu.registers();
+  registers.rsp -= PVLAB_RED_ZONE_BYTES + sizeof registers.rip;
+  const std::span<std::byte> slot = memory.bytes(GuestAddress{registers.rsp}, sizeof registers.rip);
+  if (slot.empty()) {
+    return false;
+  }
+  std::memcpy(slot.data(), &registers.rip, slot.size());
+  registers.rip = number(handler);
+  vcpu.set_registers(registers);
+  return true;
+}
+
+}  // namespace
+
+void RunningVms::pcpu_thread(PcpuId id) {
+  Pcpu& pcpu = pcpus_[number(id)];
+  try {
+    run_only_on(pcpu.affinity);
+    // Reading /proc would show in a short image's time.
+    const auto delay = [&] { return config_.image ? 0ns : own_run_queue_delay().value_or(0ns); };
+    const Nanos delay_before = delay();
+    pcpu_loop(id);
+    pcpu.run_queue_delay = delay() - delay_before;
+  } catch (...) {
+    std::unique_lock lock(mutex_);
+    thread_error_ = std::current_exception();
+    hypervisor_->cut_short(now());
+    ring_doorbells(lock, id);
+  }
+  wake_caller();
+}
+
+void RunningVms::pcpu_loop(PcpuId id) {
+  Pcpu& pcpu = pcpus_[number(id)];
+  Alarm alarm(pcpu.doorbell, scale_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  for (std::optional<Exit> exit;;) {
+    lock_soon(lock);
+    const Instant time = now();
+    if (exit && !hypervisor_->is_over(time)) {
+      handle(*exit, time);
+      if (exit->end == RunEnd::interrupted && time >= exit->deadline &&
+          hypervisor_->window().contains(time)) {
+        pcpu.lateness.add(static_cast<u64>((time - exit->deadline).count()));
+      }
+    }
+    const bool is_over = hypervisor_->is_over(time);
+    alarm.forget_rings();
+    Dispatch decision = is_over ? Dispatch{} : hypervisor_->dispatch(id, time);
+    if (schedules_beneath()) {
+      note_window(pcpu, decision, time);
+    }
+    if (decision.vcpu && !notes_[*decision.vcpu].owed_upcall) {
+      notes_[*decision.vcpu].owed_upcall = hypervisor_->take_upcall(*decision.vcpu);
+    }
+    ring_doorbells(lock, id);
+
+    exit.reset();
+    if (is_over) {
+      return;
+    }
+    if (console_backlog_.load(std::memory_order_relaxed) > longest_console_backlog) {
+      std::this_thread::sleep_for(1ms);
+    } else if (decision.vcpu) {
+      exit = enter_guest(alarm, *decision.vcpu, decision.until);
+    } else if (schedules_beneath()) {
+      // Spinning would take the CPU from another vCPU's thread.
+      alarm.idle(decision.until, Instant{}, decision.until);
+    } else {
+      alarm.idle(decision.until, decision.poll_until, decision.until - sleep_lateness);
+    }
+  }
+}
+
+// A thread that Linux kept waiting has used no CPU time since, so a late reading is still exact.
+void RunningVms::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
+  const Interval window = hypervisor_->window();
+  if (time < window.start) {
+    decision.until = std::min(decision.until, window.start);
+  } else if (!pcpu.cpu_time_at_start) {
+    pthread_getcpuclockid(pthread_self(), &pcpu.cpu_clock);
+    pcpu.cpu_time_at_start = read_clock(pcpu.cpu_clock);
+  }
+  if (time >= window.end) {
+    pcpu.cpu_time_at_end = read_clock(pcpu.cpu_clock);
+  }
+}
+
+RunningVms::Exit RunningVms::enter_guest(Alarm& alarm, VcpuId id, Instant until) {
+  Vcpu& vcpu = vcpu_of(id);
+  VcpuNotes& notes = notes_[id];
+  if (std::exchange(notes.yields, false)) {
+    sched_yield();
+  }
+  if (notes.owed_upcall && !SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
+    if (vcpu.finish_instruction()) {
+      return {id, RunEnd::exited, until};
+    }
+    const GuestMemory memory = vms_[config_.shape.vm_of(id)].memory();
+    if (!push_call(vcpu, memory, *std::exchange(notes.owed_upcall, std::nullopt))) {
+      return {id, RunEnd::never_entered, until, true};
+    }
+  }
+  return {id, alarm.run(vcpu, until), until};
+}
+
+// Unlocks first: a ring can be a system call, and whoever it wakes will want the lock.
+void RunningVms::ring_doorbells(std::unique_lock<std::mutex>& lock, std::optional<PcpuId> self) {
+  static thread_local std::vector<PcpuId> pokes;
+  pokes.swap(hypervisor_->pokes());
+  lock.unlock();
+  for (const PcpuId pcpu : pokes) {
+    if (pcpu != self) {
+      pcpus_[number(pcpu)].doorbell.ring();
+    }
+  }
+  pokes.clear();
+}
+
+void RunningVms::wake_caller() {
+  ++news_;
+  wake_sleepers(news_);
+}
+
+bool RunningVms::schedules_beneath() const { return config_.scheduler == SchedulerKind::host; }
+
+void RunningVms::steal_record_moved(VcpuId vcpu, std::optional<GuestAddress> record) {
+  constexpr u32 steal_time_msr = 0x4b56'4d03;
+  if (config_.scheduler != SchedulerKind::host) {
+    return;
+  }
+  const GuestAddress address = record.value_or(private_steal_record(config_.shape.cpu_of(vcpu)));
+  if (!vcpu_of(vcpu).set_msr(steal_time_msr, number(address) + 1)) {
+    throw HostError("this host's KVM does not report steal time. Use --scheduler vmm.");
+  }
+}
+
+}  // namespace pvlab::kvm

@@ -1,0 +1,96 @@
+#include "vcpu.hpp"
+
+#include <sys/ioctl.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "vmm/support/host_clock.hpp"
+
+namespace pvlab::kvm {
+
+Vcpu::Vcpu(const FileDescriptor& vm, CpuId id, std::size_t mapping_bytes)
+    : file_(ioctl(vm.get(), KVM_CREATE_VCPU, static_cast<unsigned long>(number(id))),
+            "create a vCPU"),
+      mapping_(Mapping::of(file_, mapping_bytes)) {
+  state().kvm_valid_regs = KVM_SYNC_X86_REGS;
+}
+
+bool Vcpu::run() {
+  const bool exited = ioctl(file_.get(), KVM_RUN, 0) == 0;
+  if (!exited && errno != EINTR && errno != EAGAIN) {
+    // A guest in ring 0 can reach a state that KVM refuses to run.
+    state().exit_reason = KVM_EXIT_FAIL_ENTRY;
+    state().fail_entry.hardware_entry_failure_reason = errno;
+    return true;
+  }
+  mid_instruction_ = exited && state().exit_reason == KVM_EXIT_IO;
+  return exited;
+}
+
+bool Vcpu::finish_instruction() {
+  if (!mid_instruction_) {
+    return false;
+  }
+  state().immediate_exit = 1;
+  return run();
+}
+
+std::span<std::byte> Vcpu::io_data() const {
+  const auto& io = state().io;
+  return mapping_.bytes().subspan(io.data_offset, std::size_t{io.size} * io.count);
+}
+
+void Vcpu::set_registers(const kvm_regs& registers) const {
+  state().s.regs.regs = registers;
+  state().kvm_dirty_regs = KVM_SYNC_X86_REGS;
+}
+
+kvm_sregs Vcpu::special_registers() const {
+  kvm_sregs registers{};
+  control(file_, KVM_GET_SREGS, &registers, "read a vCPU's special registers");
+  return registers;
+}
+
+void Vcpu::set_special_registers(const kvm_sregs& registers) const {
+  control(file_, KVM_SET_SREGS, &registers, "put a vCPU in 64-bit mode");
+}
+
+void Vcpu::set_cpuid(const CpuidTable& table) const {
+  control(file_, KVM_SET_CPUID2, &table, "set a vCPU's features");
+}
+
+bool Vcpu::set_msr(u32 index, u64 value) const {
+  struct {
+    u32 count;
+    u32 padding;
+    kvm_msr_entry entry;
+  } msrs{1, 0, {.index = index, .data = value}};
+  return ioctl(file_.get(), KVM_SET_MSRS, &msrs) == 1;
+}
+
+void Vcpu::share_host_tsc() const {
+  constexpr u32 tsc_msr = 0x10;
+  const u64 offset = 0;
+  const kvm_device_attr attribute{.group = KVM_VCPU_TSC_CTRL,
+                                  .attr = KVM_VCPU_TSC_OFFSET,
+                                  .addr = reinterpret_cast<u64>(&offset)};
+  // Before Linux 5.16 there is only the MSR, which is right to a few microseconds.
+  if (ioctl(file_.get(), KVM_SET_DEVICE_ATTR, &attribute) != 0 &&
+      !set_msr(tsc_msr, host_ticks().count)) {
+    throw_host_error("set a vCPU's clock");
+  }
+}
+
+u64 Vcpu::tsc_hertz() const {
+  const int kilohertz = ioctl(file_.get(), KVM_GET_TSC_KHZ, 0);
+  return kilohertz > 0 ? static_cast<u64>(kilohertz) * 1000 : host_tick_hertz();
+}
+
+Registers registers_of(const kvm_regs& registers) {
+  Registers result{.rip = GuestAddress{registers.rip}, .rflags = registers.rflags};
+  std::memcpy(result.general.data(), &registers, sizeof result.general);
+  return result;
+}
+
+}  // namespace pvlab::kvm

@@ -1,0 +1,129 @@
+// Joins the vCPUs' logs with the scheduler's, at the sampled instants.
+#include "recording.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr Nanos stuck_after = 100ms;
+
+enum Seen : u8 { nobody = 0, waiter = 1, running_holder = 2, preempted_holder = 4 };
+
+// Drawing an instant costs far more than looking it up.
+class Instants {
+ public:
+  explicit Instants(const Recording& recording) {
+    for (u64 index = 0; recording.grid.instant(index) < recording.end(); ++index) {
+      times_.push_back(recording.grid.instant(index));
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return times_.size(); }
+  [[nodiscard]] std::size_t first_from(Ticks time) const {
+    return std::lower_bound(times_.begin(), times_.end(), time) - times_.begin();
+  }
+
+  [[nodiscard]] std::vector<bool> covered_by(const std::vector<TickInterval>& spells) const {
+    std::vector<bool> covered(size());
+    for (const TickInterval& spell : spells) {
+      for (std::size_t i = first_from(spell.start); i < size() && times_[i] < spell.end; ++i) {
+        covered[i] = true;
+      }
+    }
+    return covered;
+  }
+
+ private:
+  std::vector<Ticks> times_;
+};
+
+std::vector<Acquisition> logged(const ExperimentMemory& memory, CpuId cpu, Context context) {
+  const Track& track = memory.track(cpu, context);
+  const Acquisition* first = memory.layout().samples(memory.block(), cpu, context);
+  std::vector<Acquisition> log(
+      first, first + std::min(track.sample_count, memory.layout().sample_capacity()));
+  if (const std::optional<Acquisition> last = unfinished(track)) {
+    log.push_back(*last);
+  }
+  return log;
+}
+
+}  // namespace
+
+LockTime sample_lock_time(const Recording& recording, VmId vm) {
+  const ExperimentMemory& memory = recording.experiments[vm];
+  const Instants instants(recording);
+  const u32 locks = memory.lock_count();
+  std::vector<u8> seen(locks * instants.size());
+  for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
+    const std::vector<bool> preempted =
+        instants.covered_by(recording.accounts[recording.shape.vcpu(vm, cpu)].preempted);
+    for (const Context context : {Context::task, Context::interrupt}) {
+      std::size_t i = 0;  // a log is in order, and a forged one must not take longer
+      for (const Acquisition& entry : logged(memory, cpu, context)) {
+        const std::size_t row = entry.lock % locks * instants.size();
+        const std::size_t acquired = instants.first_from(entry.acquired);
+        const std::size_t released = instants.first_from(entry.released);
+        for (i = std::max(i, instants.first_from(entry.requested)); i < acquired; ++i) {
+          seen[row + i] |= preempted[i] ? nobody : waiter;
+        }
+        for (; i < released; ++i) {
+          seen[row + i] |= preempted[i] ? preempted_holder : running_holder;
+        }
+      }
+    }
+  }
+
+  std::array<u64, 8> counts{};
+  for (const u8 flags : seen) {
+    // Among several readers, one that is preempted is the one that matters.
+    ++counts.at(std::bit_floor(flags));
+  }
+  const Nanos elapsed = recording.window.length();
+  const auto share = [&](Seen state) {
+    return Nanos{
+        static_cast<i64>(__uint128_t{counts.at(state)} * static_cast<u64>(elapsed.count()) /
+                         std::max<std::size_t>(seen.size(), 1))};
+  };
+  LockTime time{share(running_holder), share(preempted_holder), share(waiter)};
+  time.free = elapsed - time.held_running - *time.held_preempted - time.free_with_waiters;
+  if (!recording.sees_preemption) {
+    time.held_running += *std::exchange(time.held_preempted, std::nullopt);
+  }
+  return time;
+}
+
+bool is_hung(const Recording& recording, VmId vm) {
+  const IdRange<CpuId> cpus(recording.shape.vcpus_per_vm);
+  Ticks last_progress;
+  for (const CpuId cpu : cpus) {
+    const Track& task = recording.experiments[vm].track(cpu, Context::task);
+    const Track& handler = recording.experiments[vm].track(cpu, Context::interrupt);
+    const auto in_lock_code = [](const Track& track) {
+      return track.activity == Activity::waiting || track.activity == Activity::releasing;
+    };
+    if (!in_lock_code(task) && !in_lock_code(handler)) {
+      return false;
+    }
+    for (const Track* track : {&task, &handler}) {
+      last_progress = std::max({last_progress, track->current.requested, track->current.released});
+    }
+  }
+
+  const Instants instants(recording);
+  const std::size_t first = instants.first_from(last_progress);
+  for (const CpuId cpu : cpus) {
+    const VcpuAccount& account = recording.accounts[recording.shape.vcpu(vm, cpu)];
+    const std::vector<bool> preempted = instants.covered_by(account.preempted);
+    const auto own_instants =
+        std::count(preempted.begin() + static_cast<i64>(first), preempted.end(), false);
+    Nanos own_time = recording.sees_preemption ? recording.window.length()
+                                               : account.times.run + account.times.halt;
+    own_time = own_time / std::max<i64>(static_cast<i64>(instants.size()), 1) * own_instants;
+    if (own_time < stuck_after) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace pvlab

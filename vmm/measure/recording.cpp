@@ -1,0 +1,219 @@
+#include "recording.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "percentile.hpp"
+
+namespace pvlab {
+namespace {
+
+template <class Counts>
+void add_each(Counts& sum, const Counts& more) {
+  for (std::size_t i = 0; i < sum.size(); ++i) {
+    sum[i] += more[i];
+  }
+}
+
+struct Waits {
+  Histogram histogram;
+  Ticks longest;
+
+  void add(const Waits& more) {
+    add_each(histogram.counts, more.histogram.counts);
+    longest = std::max(longest, more.longest);
+  }
+};
+
+// The guest books a wait only after its unlock, so the last one is added here.
+Waits waits_of(const Track& track, const Recording& recording) {
+  Waits waits{track.waits, track.longest_wait};
+  const std::optional<Acquisition> last = unfinished(track);
+  if (last && last->requested < recording.end() &&
+      last->acquired >= recording.scale.reading_at(recording.window.start)) {
+    const Ticks wait = std::min(last->acquired, recording.end()) - last->requested;
+    waits.histogram.add(wait.count);
+    waits.longest = std::max(waits.longest, wait);
+  }
+  return waits;
+}
+
+// Adds vCPUs up into the figures of a VM or of the run.
+class Sum {
+ public:
+  void add(const VcpuAccount& account) { add_each(figures_.exits, account.exits); }
+
+  void add(const InjectionCounts& counts) {
+    figures_.injected.holder += counts.holder;
+    figures_.injected.waiter += counts.waiter;
+    figures_.injected.outside += counts.outside;
+    figures_.injected.missed += counts.missed;
+  }
+
+  void add(const Track& track, const Waits& waits) {
+    figures_.acquisitions += track.acquisitions;
+    figures_.violations += track.violations;
+    add_each(figures_.events, track.events);
+    waits_.add(waits);
+  }
+
+  void add_share(u64 acquisitions) {
+    squares_ += std::pow(static_cast<double>(acquisitions), 2);
+    ++sharers_;
+  }
+
+  void add(const LockTime& time, u32 locks) { lock_times_.emplace_back(time, locks); }
+
+  [[nodiscard]] Figures figures(const Recording& recording) const {
+    Figures figures = figures_;
+    if (squares_ > 0) {
+      figures.fairness =
+          std::pow(static_cast<double>(figures.acquisitions), 2) / sharers_ / squares_;
+    }
+    if (value_count(waits_.histogram) != 0) {
+      const auto at = [&](double fraction) {
+        return recording.scale.length_of(
+            std::min(Ticks{percentile(waits_.histogram, fraction)}, waits_.longest));
+      };
+      figures.wait = {at(0.5), at(0.99), at(0.999), recording.scale.length_of(waits_.longest)};
+    }
+    if (!lock_times_.empty()) {
+      figures.lock_time = mean_lock_time(recording);
+    }
+    return figures;
+  }
+
+ private:
+  [[nodiscard]] LockTime mean_lock_time(const Recording& recording) const {
+    const auto mean = [&](auto part) {
+      __int128_t sum = 0;
+      u32 count = 0;
+      for (const auto& [time, locks] : lock_times_) {
+        sum += __int128_t{std::optional<Nanos>(time.*part).value_or(0ns).count()} * locks;
+        count += locks;
+      }
+      return Nanos{static_cast<i64>(sum / count)};
+    };
+    const Nanos preempted = mean(&LockTime::held_preempted);
+    LockTime time{mean(&LockTime::held_running),
+                  recording.sees_preemption ? std::optional{preempted} : std::nullopt,
+                  mean(&LockTime::free_with_waiters)};
+    time.free = recording.window.length() - time.held_running - preempted - time.free_with_waiters;
+    return time;
+  }
+
+  Figures figures_;
+  Waits waits_;
+  double squares_ = 0;
+  u32 sharers_ = 0;
+  std::vector<std::pair<LockTime, u32>> lock_times_;
+};
+
+VcpuResult measure_vcpu(const Recording& recording, VcpuId id, std::array<Sum*, 2> sums) {
+  VcpuResult vcpu{.vm = recording.shape.vm_of(id),
+                  .id = recording.shape.cpu_of(id),
+                  .times = recording.accounts[id].times};
+  for (Sum* sum : sums) {
+    sum->add(recording.accounts[id]);
+  }
+  if (recording.experiments.empty()) {
+    return vcpu;
+  }
+  const ExperimentMemory& memory = recording.experiments[vcpu.vm];
+  for (const Context context : {Context::task, Context::interrupt}) {
+    const Track& track = memory.track(vcpu.id, context);
+    const Waits waits = waits_of(track, recording);
+    vcpu.acquisitions += track.acquisitions;
+    vcpu.longest_wait = std::max(vcpu.longest_wait, recording.scale.length_of(waits.longest));
+    for (Sum* sum : sums) {
+      sum->add(track, waits);
+    }
+  }
+  if (memory.lock_count() != 0) {
+    for (Sum* sum : sums) {
+      sum->add_share(vcpu.acquisitions);
+    }
+  }
+  return vcpu;
+}
+
+void judge(RunResult& result, const Recording& recording) {
+  for (const VmId vm : recording.experiments.ids()) {
+    const std::string lock = result.config.programs[vm].lock.spec +
+                             (result.vms.size() > 1 ? fmt::format(" in VM {}", number(vm)) : "");
+    if (const u64 violations = result.vms[vm].violations; violations != 0) {
+      result.status = RunStatus::violation;
+      result.failure = fmt::format(
+          "{} broke mutual exclusion: {} times a vCPU found another in the critical section", lock,
+          violations);
+      return;
+    }
+    if (is_hung(recording, vm)) {
+      result.status = RunStatus::hang;
+      result.failure = fmt::format(
+          "{} hangs: every vCPU has had its turn for over 100 ms, and none has got the lock", lock);
+    }
+  }
+}
+
+}  // namespace
+
+Recording recording_of(const Hypervisor& hypervisor, IdVector<VmId, ExperimentMemory> experiments) {
+  const VmShape shape = hypervisor.settings().shape;
+  Recording recording{.shape = shape,
+                      .window = hypervisor.window(),
+                      .scale = hypervisor.settings().scale,
+                      .grid = hypervisor.grid(),
+                      .experiments = std::move(experiments)};
+  for (const VmId vm : IdRange<VmId>(shape.vms)) {
+    recording.injections.push_back(hypervisor.injections(vm));
+  }
+  for (const VcpuId vcpu : IdRange<VcpuId>(shape.total_vcpus())) {
+    recording.accounts.push_back(hypervisor.account(vcpu));
+  }
+  return recording;
+}
+
+std::optional<Acquisition> unfinished(const Track& track) {
+  Acquisition current = track.current;
+  switch (track.activity) {
+    case Activity::waiting:
+      current.acquired = Ticks::never();
+      [[fallthrough]];
+    case Activity::holding:
+      current.released = Ticks::never();
+      [[fallthrough]];
+    case Activity::releasing:
+      return current;
+    default:
+      return std::nullopt;
+  }
+}
+
+RunResult measure(const Config& config, const Recording& recording) {
+  RunResult result{.config = config, .elapsed = recording.window.length()};
+  Sum total;
+  for (const VmId vm : IdRange<VmId>(recording.shape.vms)) {
+    Sum sum;
+    for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
+      result.vcpus.push_back(
+          measure_vcpu(recording, recording.shape.vcpu(vm, cpu), {&sum, &total}));
+    }
+    const u32 locks = recording.experiments.empty() ? 0 : recording.experiments[vm].lock_count();
+    const std::optional<LockTime> lock_time =
+        locks == 0 ? std::nullopt : std::optional{sample_lock_time(recording, vm)};
+    for (Sum* each : {&sum, &total}) {
+      each->add(recording.injections[vm]);
+      if (lock_time) {
+        each->add(*lock_time, locks);
+      }
+    }
+    result.vms.push_back(sum.figures(recording));
+  }
+  result.total = total.figures(recording);
+  judge(result, recording);
+  return result;
+}
+
+}  // namespace pvlab

@@ -1,0 +1,47 @@
+// The Machine of the native engine: a VM is a process and a vCPU is a thread. There is no
+// hypervisor. Signals stand in for the IPI device.
+#pragma once
+
+#include <atomic>
+
+#include "guest/runtime/guest_platform.hpp"
+#include "vmm/support/host_clock.hpp"
+
+namespace pvlab::native {
+
+enum Phase : u32 { booting, running, stopping };
+
+struct ThreadTimes {
+  Nanos observed{};  // the stretch of real time that the other two are parts of
+  Nanos on_cpu{};
+  Nanos asleep{};
+};
+
+// Shared by the engine and one VM's process.
+struct ProcessLink {
+  std::atomic<u32> ready = 0;
+  std::atomic<u32> phase = booting;
+  std::array<ThreadTimes, PVLAB_MAX_VCPUS> times{};
+};
+
+struct ThreadMachine : guest::HardwareMachine<ThreadMachine, PVLAB_MAX_VCPUS> {
+  [[gnu::always_inline]] static Ticks now() { return host_ticks(); }
+
+  static i64 call(pvlab_call_number call, u64 arg0 = 0, u64 arg1 = 0, u64 arg2 = 0);
+  static void out(pvlab_port port, u32 value);
+  static u32 in(pvlab_port port);
+
+  template <void (*Handler)()>
+  static u64 interrupt_entry() {
+    return reinterpret_cast<u64>(Handler);
+  }
+
+  // Each thread calls this first.
+  static void attach(CpuId cpu, ProcessLink& link);
+  static Nanos time_asleep(CpuId cpu);
+};
+
+using ThreadPlatform = guest::GuestPlatform<ThreadMachine>;
+static_assert(Platform<ThreadPlatform>);
+
+}  // namespace pvlab::native
