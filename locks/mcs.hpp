@@ -80,6 +80,7 @@ class Mcs {
     // Acquire pairs with the release in pass_on().
     await<P>(node.granted, Order::acquire, is_set);
     P::write(node.granted, 0);
+    // An MCS waiter cannot tell that it is next. The head is the one that has just been granted.
     P::mark_head();
   }
 

@@ -20,7 +20,7 @@ std::optional<PcpuId> Scheduler::idle_pcpu_near(PcpuId origin) const {
   return std::nullopt;
 }
 
-void Scheduler::pull_to_idle(PcpuId idle) {
+void Scheduler::pull_to_idle(PcpuId idle, Instant now) {
   if (settings_.pinned || queued_ == 0) {
     return;
   }
@@ -36,13 +36,17 @@ void Scheduler::pull_to_idle(PcpuId idle) {
   if (busiest != nullptr) {
     const VcpuId waiting = busiest->queue[busiest->queue.front() == busiest->next ? 1 : 0];
     dequeue(waiting);
-    move(waiting, idle);
+    move(waiting, idle, now);
     enqueue(waiting);
+    // A busy pCPU pokes only one idle one, however many vCPUs wait, so that one passes it on.
+    if (const std::optional<PcpuId> next = queued_ > 1 ? idle_pcpu_near(idle) : std::nullopt) {
+      poke(*next);
+    }
   }
 }
 
 // Pulling alone could leave three vCPUs on one pCPU and one on its neighbour for good.
-void Scheduler::push_surplus(PcpuId busy) {
+void Scheduler::push_surplus(PcpuId busy, Instant now) {
   if (settings_.pinned || pcpus_[busy].queue.size() < 2) {
     return;
   }
@@ -55,7 +59,7 @@ void Scheduler::push_surplus(PcpuId busy) {
   if (pcpus_[busy].load() >= pcpus_[lightest].load() + 2) {
     const VcpuId waiting = pcpus_[busy].queue.back();
     dequeue(waiting);
-    move(waiting, lightest);
+    move(waiting, lightest, now);
     enqueue(waiting);
   }
 }

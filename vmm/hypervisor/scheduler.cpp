@@ -61,7 +61,7 @@ Dispatch Scheduler::dispatch(PcpuId id, Instant now) {
     end_slice(id, now);
   }
   if (pcpu.idle()) {
-    pull_to_idle(id);
+    pull_to_idle(id, now);
   }
   if (!pcpu.current && !pcpu.queue.empty()) {
     pick(pcpu, now);
@@ -97,7 +97,7 @@ void Scheduler::wake(VcpuId halted, Instant now) {
   charge(pcpus_[vcpu.pcpu], now);
   vcpu.virtual_time = std::max(vcpu.virtual_time, pcpus_[vcpu.pcpu].floor - settings_.slice);
   if (!pcpus_[vcpu.pcpu].idle()) {
-    move(halted, idle_pcpu_near(vcpu.pcpu).value_or(vcpu.pcpu));
+    move(halted, idle_pcpu_near(vcpu.pcpu).value_or(vcpu.pcpu), now);
   }
   enqueue(halted);
 
@@ -142,7 +142,7 @@ bool Scheduler::yield_to(VcpuId running, VcpuId target, Instant now) {
   take_off(running, VcpuState::runnable, now);
   for (const auto& [vcpu, destination] : {std::pair{running, there}, std::pair{target, here}}) {
     dequeue(vcpu);
-    move(vcpu, destination);
+    move(vcpu, destination, now);
     enqueue(vcpu);
   }
   run_next(target, rest);
@@ -238,8 +238,10 @@ void Scheduler::dequeue(VcpuId id) {
 }
 
 // For a vCPU that is in no queue. It keeps its standing relative to its neighbours.
-void Scheduler::move(VcpuId id, PcpuId to) {
+void Scheduler::move(VcpuId id, PcpuId to, Instant now) {
   Vcpu& vcpu = vcpus_[id];
+  // A pCPU with a single vCPU never dispatches, so its floor may be seconds out of date.
+  charge(pcpus_[to], now);
   vcpu.virtual_time += pcpus_[to].floor - pcpus_[vcpu.pcpu].floor;
   vcpu.pcpu = to;
 }
@@ -253,7 +255,7 @@ void Scheduler::run_next(VcpuId id, Nanos slice) {
 
 void Scheduler::end_slice(PcpuId id, Instant now) {
   Pcpu& pcpu = pcpus_[id];
-  push_surplus(id);
+  push_surplus(id, now);
   const VcpuId rival = most_deserving(pcpu);
   // Timers are always a little late. Without this margin that would earn some a double slice.
   const Nanos margin = settings_.slice / 2;

@@ -116,7 +116,7 @@ class Scheduler {
   void take_off(VcpuId id, VcpuState state, Instant now);
   void enqueue(VcpuId id);
   void dequeue(VcpuId id);
-  void move(VcpuId id, PcpuId to);
+  void move(VcpuId id, PcpuId to, Instant now);
   void run_next(VcpuId id, Nanos slice);
   void end_slice(PcpuId id, Instant now);
   void pick(Pcpu& pcpu, Instant now);
@@ -126,8 +126,8 @@ class Scheduler {
   // In balance.cpp.
   [[nodiscard]] bool may_move(PcpuId from, PcpuId to) const;
   [[nodiscard]] std::optional<PcpuId> idle_pcpu_near(PcpuId origin) const;
-  void pull_to_idle(PcpuId idle);
-  void push_surplus(PcpuId busy);
+  void pull_to_idle(PcpuId idle, Instant now);
+  void push_surplus(PcpuId busy, Instant now);
 
   SchedulerSettings settings_;
   Observer& observer_;
