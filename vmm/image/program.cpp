@@ -20,7 +20,8 @@ constexpr std::string_view how_to_build =
     "Build it for x86-64 with `cc -O2 -ffreestanding -fno-pie -fno-stack-protector -nostdlib "
     "-static -no-pie guest.c -o guest.elf`.";
 constexpr std::string_view how_to_place =
-    "Link it at the linker's default address, or with `-Wl,-Ttext=0x100000`.";
+    "Link it at the linker's default address: leave out `-Ttext`, or start the linker script at "
+    "0x100000.";
 
 struct Headers {
   GElf_Ehdr file{};
@@ -192,6 +193,22 @@ GElf_Phdr placed(const ImageFile& file, const Headers& headers, GElf_Phdr segmen
   return segment;
 }
 
+// With -Ttext, lld leaves the headers at its default address even if the BSS grows over them.
+void drop_covered_headers(const ImageFile& file, const Headers& headers,
+                          std::vector<GElf_Phdr>& loads) {
+  const auto first = std::find_if(loads.begin(), loads.end(), [](const GElf_Phdr& load) {
+    return load.p_offset == 0 && load.p_filesz != 0;
+  });
+  const auto covers_first = [&](const GElf_Phdr& other) {
+    return &other != &*first && other.p_vaddr < first->p_vaddr + first->p_memsz &&
+           first->p_vaddr < other.p_vaddr + other.p_memsz;
+  };
+  if (first != loads.end() && std::any_of(loads.begin(), loads.end(), covers_first) &&
+      starts_with_headers_only(file, headers, *first, first->p_memsz)) {
+    loads.erase(first);
+  }
+}
+
 std::vector<Segment> read_segments(const ImageFile& file, const Headers& headers) {
   std::vector<GElf_Phdr> loads;
   for (const GElf_Phdr& header : headers.program) {
@@ -203,6 +220,7 @@ std::vector<Segment> read_segments(const ImageFile& file, const Headers& headers
   if (loads.empty()) {
     file.refuse("has nothing to load", how_to_build);
   }
+  drop_covered_headers(file, headers, loads);
   std::sort(loads.begin(), loads.end(),
             [](const GElf_Phdr& a, const GElf_Phdr& b) { return a.p_vaddr < b.p_vaddr; });
 

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -82,27 +83,30 @@ void SymbolTable::read(Elf* elf, Elf_Scn* table, u32 names_section) {
 }
 
 std::optional<Symbol> SymbolTable::at(GuestAddress address) const {
+  const auto keep_later = [](const Entry*& kept, const Entry& entry) {
+    kept = kept == nullptr || entry.start > kept->start ? &entry : kept;
+  };
   const Entry* covering = nullptr;
-  const Entry* nearest = nullptr;
+  const Entry* label = nullptr;
+  GuestAddress last_end{};
   for (const Entry& entry : entries_) {
     if (entry.start > address) {
       continue;
     }
-    if (number(address) - number(entry.start) < entry.size &&
-        (covering == nullptr || entry.start > covering->start)) {
-      covering = &entry;
-    }
-    if (nearest == nullptr || entry.start > nearest->start ||
-        (entry.start == nearest->start && entry.size > nearest->size)) {
-      nearest = &entry;
+    if (entry.size == 0) {
+      keep_later(label, entry);
+    } else if (number(address) - number(entry.start) < entry.size) {
+      keep_later(covering, entry);
+    } else {
+      last_end = std::max(last_end, entry.start + entry.size);
     }
   }
   if (covering != nullptr) {
     return symbol(*covering);
   }
-  // An assembler's label has no size: it reaches to the next symbol, or to its section's end.
-  if (nearest != nullptr && nearest->size == 0 && address < nearest->section_end) {
-    return symbol(*nearest);
+  // An assembler's label has no size: it lasts until any symbol ends, or its section does.
+  if (label != nullptr && label->start >= last_end && address < label->section_end) {
+    return symbol(*label);
   }
   return std::nullopt;
 }
