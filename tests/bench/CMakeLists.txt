@@ -1,0 +1,29 @@
+# Each file in groups/ registers one group of comparisons, as do those in kvm_groups/ on x86-64.
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp locks/*.c locks/*.cpp)
+add_executable(pvlab_bench ${sources})
+target_link_libraries(pvlab_bench PRIVATE
+  pvlab_experiment pvlab_options pvlab_warnings benchmark::benchmark)
+target_compile_definitions(pvlab_bench PRIVATE
+  PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" PVLAB_BENCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+
+add_executable(measure_command tools/measure_command.c)
+target_link_libraries(measure_command PRIVATE pvlab_warnings)
+add_dependencies(pvlab_bench pvlab measure_command)
+
+if(PVLAB_HAS_KVM)
+  file(GLOB sources CONFIGURE_DEPENDS kvm_groups/*.cpp)
+  target_sources(pvlab_bench PRIVATE ${sources})
+
+  add_executable(bare_vcpus tools/bare_vcpus.cpp)
+  target_link_libraries(bare_vcpus PRIVATE pvlab_kvm pvlab_warnings)
+  add_dependencies(pvlab_bench bare_vcpus)
+
+  file(GLOB guests CONFIGURE_DEPENDS guests/*.c)
+  foreach(source IN LISTS guests)
+    get_filename_component(name "${source}" NAME_WE)
+    pvlab_add_guest(bench_${name} "${source}")
+    add_dependencies(pvlab_bench bench_${name})
+  endforeach()
+endif()

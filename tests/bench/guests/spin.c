@@ -1,0 +1,5 @@
+/* No PAUSE, which could make an exit of its own. */
+void _start(void) {
+  for (;;) {
+  }
+}
