@@ -15,6 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr u64 code = SyntheticElf::code_address;
+constexpr u64 stack = 0x80000;
 constexpr CpuException invalid_opcode{.vector = 6};
 constexpr CpuException general_protection{.vector = 13, .error_code = 0};
 
@@ -28,7 +29,11 @@ class Guest {
                   .build()) {}
 
   std::string explain(const CpuException& exception) {
-    return describe_exception(exception, GuestAddress{code}, ram_.memory());
+    return explain(exception, {.general = {0, 0, 0, 0, 0, 0, stack}, .rip = GuestAddress{code}});
+  }
+  std::string explain(CpuException exception, Registers registers) {
+    trace_back_system_call(exception, registers, ram_.memory());
+    return describe_exception(exception, registers, ram_.memory());
   }
   std::string dump(const Registers& registers) {
     return describe_registers_and_code(registers, image_, ram_.memory());
@@ -52,6 +57,22 @@ TEST(FaultReport, APageFaultSaysHowAndWhere) {
   EXPECT_EQ(page_fault(4, 0x1000), "page fault (#PF) reading 0x1000");
   EXPECT_THAT(page_fault(0x14, code + 1),
               AllOf(HasSubstr("executing 0x100001: beyond RAM"), HasSubstr("--memory")));
+}
+
+TEST(FaultReport, AFaultBesideTheStackPointerIsAnOverflow) {
+  EXPECT_THAT(page_fault(6, stack - 128), HasSubstr("stack overflow"));
+  EXPECT_THAT(page_fault(6, stack + 256), HasSubstr("stack overflow"));
+  EXPECT_THAT(page_fault(6, stack - 129), Not(HasSubstr("stack overflow")));
+}
+
+TEST(FaultReport, AJumpToZeroIsASystemCallOnlyIfRcxFollowsOne) {
+  const auto with_rcx = [](u64 rcx) {
+    return Guest({0x0f, 0x05, 0x90, 0x90})
+        .explain({.vector = 14, .error_code = 4}, {.general = {0, 0, rcx}});
+  };
+  EXPECT_THAT(with_rcx(code + 2), HasSubstr("(#UD): a guest has no operating system"));
+  EXPECT_THAT(with_rcx(code + 4), HasSubstr("(#PF) executing 0x0: a null pointer?"));
+  EXPECT_THAT(with_rcx(0), HasSubstr("a null pointer?"));
 }
 
 TEST(FaultReport, PrivilegedInstructionsComeWithWhatToDoInstead) {

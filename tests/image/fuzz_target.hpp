@@ -48,7 +48,7 @@ inline bool exercise_image(std::span<const std::byte> file) {
     const GuestMemory memory{std::span{ram}.last(number(image->end()))};
     image->load_into(memory);
     for (const GuestAddress rip : {image->entry() + 5, GuestAddress{memory.size() - 1}}) {
-      require_printable(describe_exception({.vector = 13}, rip, memory));
+      require_printable(describe_exception({.vector = 13}, {.rip = rip}, memory));
       require_printable(describe_registers_and_code({.rip = rip}, *image, memory));
     }
   }

@@ -7,6 +7,7 @@
 
 #include "disassembler.hpp"
 #include "fault_report.hpp"
+#include "hypercalls/abi.h"
 
 namespace pvlab {
 namespace {
@@ -66,7 +67,18 @@ std::string_view access_of(const CpuException& exception, GuestAddress rip) {
   return fetching ? "executing" : "reading";
 }
 
-std::string page_fault_hint(GuestAddress address, const GuestMemory& memory) {
+// From the bottom of the red zone, to the top of a large frame.
+bool is_near(u64 stack_pointer, GuestAddress address) {
+  constexpr u64 frame_bytes = 4096;
+  return number(address) - (stack_pointer - PVLAB_RED_ZONE_BYTES) <
+         PVLAB_RED_ZONE_BYTES + frame_bytes;
+}
+
+std::string page_fault_hint(GuestAddress address, const Registers& registers,
+                            const GuestMemory& memory) {
+  if (is_near(registers.rsp(), address) && address != registers.rip) {
+    return "a stack overflow, or a bad RSP?";
+  }
   if (address < first_mapped_address) {
     return "a null pointer? Page 0 is left unmapped to catch them";
   }
@@ -125,16 +137,17 @@ std::string instruction_hint(const CpuException& exception, const Instruction& i
              : "";
 }
 
-std::string hint_for(const CpuException& exception, GuestAddress rip, const GuestMemory& memory) {
+std::string hint_for(const CpuException& exception, const Registers& registers,
+                     const GuestMemory& memory) {
   switch (Vector{exception.vector}) {
     case Vector::divide_error:
       return "a division by zero, or a quotient too big for its register";
     case Vector::page_fault:
-      return page_fault_hint(exception.fault_address, memory);
+      return page_fault_hint(exception.fault_address, registers, memory);
     case Vector::invalid_opcode:
     case Vector::stack_segment:
     case Vector::general_protection:
-      if (const std::optional<Instruction> instruction = Disassembler(memory).at(rip)) {
+      if (const std::optional<Instruction> instruction = Disassembler(memory).at(registers.rip)) {
         return instruction_hint(exception, *instruction);
       }
   }
@@ -143,17 +156,33 @@ std::string hint_for(const CpuException& exception, GuestAddress rip, const Gues
 
 }  // namespace
 
-std::string describe_exception(const CpuException& exception, GuestAddress rip,
+void trace_back_system_call(CpuException& exception, Registers& registers,
+                            const GuestMemory& memory) {
+  if (Vector{exception.vector} != Vector::page_fault || registers.rip != GuestAddress{0}) {
+    return;
+  }
+  // The instruction leaves in RCX the address that follows it.
+  constexpr u64 syscall_bytes = 2;
+  const std::optional<Instruction> caller =
+      Disassembler(memory).at(GuestAddress{registers.rcx() - syscall_bytes});
+  if (caller && caller->mnemonic == "syscall") {
+    exception = {.vector = static_cast<u8>(Vector::invalid_opcode), .ring = exception.ring};
+    registers.rip = caller->address;
+  }
+}
+
+std::string describe_exception(const CpuException& exception, const Registers& registers,
                                const GuestMemory& memory) {
   std::string text = exception.vector < exception_names.size()
                          ? std::string{exception_names[exception.vector]}
                          : fmt::format("exception {}", exception.vector);
   if (Vector{exception.vector} == Vector::page_fault) {
-    text += fmt::format(" {} {:#x}", access_of(exception, rip), number(exception.fault_address));
+    text += fmt::format(" {} {:#x}", access_of(exception, registers.rip),
+                        number(exception.fault_address));
   } else if (exception.error_code.value_or(0) != 0) {
     text += fmt::format(" with error code {:#x}", *exception.error_code);
   }
-  const std::string hint = hint_for(exception, rip, memory);
+  const std::string hint = hint_for(exception, registers, memory);
   return hint.empty() ? text : fmt::format("{}: {}", text, hint);
 }
 

@@ -17,6 +17,9 @@ struct Registers {
   std::array<u64, 16> general{};
   GuestAddress rip{};
   u64 rflags = 0;
+
+  [[nodiscard]] u64 rcx() const { return general[2]; }
+  [[nodiscard]] u64 rsp() const { return general[6]; }
 };
 
 struct CpuException {
@@ -26,12 +29,17 @@ struct CpuException {
   u32 ring = 3;
 };
 
+// PVM carries out `syscall` even when it is disabled, as a jump to address 0. This turns the page
+// fault there into the #UD that hardware raises at the instruction.
+void trace_back_system_call(CpuException& exception, Registers& registers,
+                            const GuestMemory& memory);
+
 // Such as "0x401020 <spin+0x10>", or the address alone.
 std::string describe_place(const ElfImage& image, GuestAddress address);
 
 // Such as "page fault (#PF) writing 0x0: a null pointer?". Where the instruction explains the
 // fault, as `hlt` in ring 3 does, it says what to do instead.
-std::string describe_exception(const CpuException& exception, GuestAddress rip,
+std::string describe_exception(const CpuException& exception, const Registers& registers,
                                const GuestMemory& memory);
 
 // Several indented lines: the registers, then the code around RIP as it stands in RAM. The last has

@@ -56,10 +56,10 @@ void RunningVms::handle_port(VcpuId id, Instant time) {
   const auto& io = vcpu.state().io;
   if (SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
     const Vm& vm = vms_[config_.shape.vm_of(id)];
-    const Trap trap = vm.system().trap_of(vcpu);
+    Trap trap = vm.system().trap_of(vcpu);
+    trace_back_system_call(trap.exception, trap.registers, vm.memory());
     notes_[id].at_exception = trap.registers;
-    hypervisor_->crash(id, describe_exception(trap.exception, trap.registers.rip, vm.memory()),
-                       time);
+    hypervisor_->crash(id, describe_exception(trap.exception, trap.registers, vm.memory()), time);
     return;
   }
   if (static_cast<u16>(io.port - PVLAB_PORT_CONSOLE) < serial_port_count || io.port == delay_port) {
