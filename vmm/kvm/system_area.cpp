@@ -152,11 +152,13 @@ void SystemArea::enter_long_mode(kvm_sregs& registers, CpuId cpu, u32 ring) cons
   registers.ss = flat_segment(ring == 0 ? kernel_data : user_data, false);
   registers.ds = registers.es = registers.fs = registers.gs = flat_segment(user_data, false);
   const u64 task_state = task_states + number(cpu) * task_state_bytes;
-  registers.tr = {.base = address_of(task_state),
-                  .limit = static_cast<u32>(io_bitmap_end - task_state),
-                  .selector = task_selector,
-                  .type = 11,
-                  .present = 1};
+  registers.tr = {
+      .base = address_of(task_state),
+      .limit = static_cast<u32>(io_bitmap_end - task_state),
+      .selector = task_selector,
+      // Intel insists on "busy". QEMU's emulated AMD reads the I/O bitmap only without it.
+      .type = static_cast<u8>(__builtin_cpu_is("amd") ? 9 : 11),
+      .present = 1};
 }
 
 bool SystemArea::is_in_stub(GuestAddress rip) {
