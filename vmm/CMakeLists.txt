@@ -16,3 +16,21 @@ if(PVLAB_HAS_KVM)
   pvlab_embed_guest(pvlab_kvm kvm/built_in_guest.cpp experiment_guest)
   target_link_libraries(pvlab_experiment PUBLIC pvlab_kvm)
 endif()
+
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pvlab_library(options LINK pvlab_support)
+pvlab_library(study LINK pvlab_options Boost::headers)
+pvlab_library(report LINK pvlab_study nlohmann_json::nlohmann_json)
+set_source_files_properties(report/host_facts.cpp PROPERTIES
+  COMPILE_DEFINITIONS PVLAB_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(pvlab ${cli_sources})
+target_link_libraries(pvlab PRIVATE pvlab_report pvlab_experiment pvlab_warnings CLI11::CLI11)
+set_target_properties(pvlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+# None of this runs during a measurement, and optimising it would double the time of a first build.
+foreach(target pvlab_options pvlab_study pvlab_report pvlab)
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()

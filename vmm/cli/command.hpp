@@ -1,0 +1,39 @@
+// A subcommand, described as data. Only command_line.cpp knows the parser behind it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "vmm/options/resolve.hpp"
+#include "vmm/support/errors.hpp"
+
+namespace pvlab {
+
+struct CommandOption {
+  std::string name;
+  std::string placeholder;
+  std::string help;
+  FieldForm form = FieldForm::single;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string epilogue;  // defaults and examples, for --help
+  std::vector<CommandOption> options;
+  bool takes_image = false;
+  ExitStatus (*execute)(const TextOptions&) = nullptr;
+};
+
+Command run_command();
+Command compare_command();
+Command list_command();
+Command doctor_command();
+
+CommandOption option_for(const Field& field);
+
+// Answers --help and --version, or executes the command that `words` name. Throws InputError.
+ExitStatus dispatch(std::span<const Command> commands, std::vector<std::string> words);
+
+}  // namespace pvlab

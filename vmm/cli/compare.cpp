@@ -1,0 +1,24 @@
+#include "perform.hpp"
+
+namespace pvlab {
+
+Command compare_command() {
+  return {
+      .name = "compare",
+      .summary = "Compare locks under the same conditions",
+      .epilogue =
+          R"(Defaults: every lock but broken, in 3 runs of up to 200ms each. Without --vcpus, --vms or
+--preempt there are three scenarios: dedicated, overcommitted twice, and holder-preempted.
+
+Examples:
+  pvlab compare
+  pvlab compare --lock tas,ticket --vcpus 4 --pcpus 2
+  pvlab compare --preempt waiter:every=10ms:for=2ms --repeat 10 --output waiter.csv
+)",
+      .options = study_options(),
+      .execute = [](const TextOptions& options) {
+        return perform(plan_comparison(options, allowed_cpus()), options);
+      }};
+}
+
+}  // namespace pvlab

@@ -1,0 +1,32 @@
+// Where a report goes, and in which format: --format and --output.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "command.hpp"
+#include "output_file.hpp"
+#include "vmm/report/report.hpp"
+
+namespace pvlab {
+
+class Destination {
+ public:
+  static std::vector<CommandOption> options();
+
+  // Throws InputError.
+  explicit Destination(const TextOptions& options);
+
+  [[nodiscard]] bool is_table_on_stdout() const { return !file_ && format_ == Format::table; }
+  [[nodiscard]] bool is_data_on_stdout() const { return !file_ && format_ != Format::table; }
+  // Throws HostError.
+  void write(const Report& report) const;
+
+ private:
+  enum class Format : u8 { table, json, csv };
+
+  Format format_ = Format::table;
+  std::optional<OutputFile> file_;
+};
+
+}  // namespace pvlab

@@ -1,0 +1,120 @@
+#include "perform.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "destination.hpp"
+#include "interruption.hpp"
+#include "progress_line.hpp"
+#include "streams.hpp"
+#include "vmm/report/console_text.hpp"
+#include "vmm/study/noise.hpp"
+
+namespace pvlab {
+namespace {
+
+// An engine's hooks must not throw, so a failed write is kept for later and stops the run.
+class Console {
+ public:
+  Console(u32 vm_count, int descriptor)
+      : text_(vm_count, isatty(descriptor) == 1 ? ConsoleText::Reader::terminal
+                                                : ConsoleText::Reader::program),
+        descriptor_(descriptor) {}
+
+  void add(VmId vm, std::string_view bytes) { write(text_.add(vm, bytes)); }
+  void finish() { write(text_.finish()); }
+  [[nodiscard]] const std::exception_ptr& error() const { return error_; }
+
+ private:
+  void write(std::string_view text) {
+    try {
+      if (!error_) {
+        write_all(descriptor_, text,
+                  descriptor_ == STDOUT_FILENO ? "standard output" : "standard error");
+      }
+    } catch (const HostError&) {
+      error_ = std::current_exception();
+    }
+  }
+
+  ConsoleText text_;
+  int descriptor_;
+  std::exception_ptr error_;
+};
+
+Study run_in_view(const StudyPlan& plan, const Destination& destination) {
+  const ProgressLine progress(plan);
+  Console console(plan.runs.front().config.shape.vms,
+                  destination.is_data_on_stdout() ? STDERR_FILENO : STDOUT_FILENO);
+  catch_interruptions();
+  Study study = run_study(
+      plan, {.run = run_experiment,
+             .should_stop = [&] { return was_interrupted() || console.error(); },
+             .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); },
+             .console = [&](VmId vm, std::string_view bytes) { console.add(vm, bytes); },
+             .finished = [&](const Measurement& /*run*/) { console.finish(); }});
+  progress.clear();
+  if (console.error() && !was_interrupted()) {
+    study.error = console.error();
+  }
+  return study;
+}
+
+// One for each lock and scenario: its repetitions would say the same again.
+void tell_failures(std::span<const ScenarioSummary> scenarios) {
+  for (const ScenarioSummary& scenario : scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      const auto failed =
+          std::find_if(contender.runs.begin(), contender.runs.end(),
+                       [](const RunResult* run) { return is_failure(run->status); });
+      if (failed != contender.runs.end()) {
+        write_error(fmt::format("{}{}: {}", contender.name,
+                                scenarios.size() > 1 ? " (" + scenario.name + ")" : "",
+                                (*failed)->failure));
+      }
+    }
+  }
+}
+
+void report(const StudyPlan& plan, const Study& study, const Destination& destination) {
+  const std::vector<ScenarioSummary> scenarios = summarise(study);
+  const bool console_only = plan.runs.front().config.image && destination.is_table_on_stdout();
+  const HostFacts host = console_only ? HostFacts{} : examine_host();
+  const std::vector<std::string> doubts = warnings_about(scenarios, host.cpu_quota);
+  if (!console_only) {
+    std::vector<std::string> warnings = plan.warnings;
+    warnings.insert(warnings.end(), doubts.begin(), doubts.end());
+    destination.write({host, study.runs, scenarios, warnings, study.interrupted});
+  }
+  tell_failures(scenarios);
+  std::for_each(doubts.begin(), doubts.end(), write_warning);
+}
+
+}  // namespace
+
+std::vector<CommandOption> study_options() {
+  std::vector<CommandOption> options;
+  for (const Field& field : config_fields()) {
+    options.push_back(option_for(field));
+  }
+  for (CommandOption& option : Destination::options()) {
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+ExitStatus perform(const StudyPlan& plan, const TextOptions& options) {
+  const Destination destination(options);
+  std::for_each(plan.warnings.begin(), plan.warnings.end(), write_warning);
+  const Study study = run_in_view(plan, destination);
+  // With nothing measured, an older result in the output file is worth more than an empty one.
+  if (!study.runs.empty() || !study.error) {
+    report(plan, study, destination);
+  }
+  if (study.error) {
+    std::rethrow_exception(study.error);
+  }
+  return study.exit_status();
+}
+
+}  // namespace pvlab

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "vmm/study/plan.hpp"
+
+namespace pvlab {
+
+// One line on standard error that is redrawn in place. Silent unless that is a terminal, and for an
+// image, whose console has the screen.
+class ProgressLine {
+ public:
+  explicit ProgressLine(const StudyPlan& plan);
+
+  void show(std::size_t run_index, Nanos since_launch) const;
+  void clear() const;
+
+ private:
+  const StudyPlan& plan_;
+  bool visible_;
+  std::vector<Nanos> time_from_;  // for each run, how long it and all later ones will take
+};
+
+}  // namespace pvlab

@@ -1,0 +1,43 @@
+#include "catalogue.hpp"
+
+#include "guest/workloads/all.hpp"
+#include "locks/native_platform.hpp"
+
+namespace pvlab {
+namespace {
+
+template <class T>
+CatalogueEntry entry_for() {
+  CatalogueEntry entry{T::info.name, T::info.summary};
+  if constexpr (Tunable<T>) {
+    const typename T::Settings defaults{};
+    for (const auto& parameter : T::Settings::parameters()) {
+      entry.parameters.push_back({parameter.info, defaults.*parameter.member});
+    }
+  }
+  return entry;
+}
+
+}  // namespace
+
+Catalogue lock_catalogue() {
+  static const std::vector<CatalogueEntry> locks = [] {
+    std::vector<CatalogueEntry> entries;
+    AllLocks<NativePlatform>::for_each(
+        [&]<class L>() { entries.emplace_back(entry_for<L>()).head = L::info.head; });
+    return entries;
+  }();
+  return locks;
+}
+
+Catalogue workload_catalogue() {
+  static const std::vector<CatalogueEntry> workloads = [] {
+    std::vector<CatalogueEntry> entries;
+    guest::AllWorkloads::for_each(
+        [&]<class W>() { entries.emplace_back(entry_for<W>()).min_vcpus = W::info.min_vcpus; });
+    return entries;
+  }();
+  return workloads;
+}
+
+}  // namespace pvlab

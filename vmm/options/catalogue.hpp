@@ -1,0 +1,30 @@
+// The locks and workloads, as their own declarations describe them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "locks/lock.hpp"
+
+namespace pvlab {
+
+struct CatalogueParameter {
+  ParameterInfo info;
+  u64 default_value = 0;
+};
+
+struct CatalogueEntry {
+  std::string name;
+  std::string summary;
+  std::vector<CatalogueParameter> parameters;
+  QueueHead head = QueueHead::never;  // of a lock
+  u32 min_vcpus = 1;                  // of a workload
+};
+
+using Catalogue = std::span<const CatalogueEntry>;
+
+Catalogue lock_catalogue();
+Catalogue workload_catalogue();
+
+}  // namespace pvlab

@@ -1,0 +1,316 @@
+#include "fields.hpp"
+
+#include <fmt/core.h>
+
+#include <type_traits>
+
+#include "cpu_list.hpp"
+#include "guest/workloads/protected_data.hpp"
+#include "hypercalls/abi.h"
+#include "names.hpp"
+#include "preemption_spec.hpp"
+#include "selection.hpp"
+#include "text.hpp"
+#include "vmm/support/errors.hpp"
+
+namespace pvlab {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr Limits count_from(u64 min, u64 max) { return {Unit::count, min, max}; }
+
+// In the order of Feature.
+Names feature_names() { return {"hypervisor", "ipi", "steal-time", "kick", "yield"}; }
+
+// Completes a field that is one number of the Config, which `path` leads to.
+template <class... Members>
+Field number_field(Field field, Limits limits, Members... path) {
+  field.limits = limits;
+  field.placeholder = limits.unit == Unit::count   ? "N"
+                      : limits.unit == Unit::bytes ? "SIZE"
+                                                   : "TIME";
+  field.read = [=](Draft& draft, std::string_view text) {
+    auto& member = (draft.config.*....*path);
+    member = static_cast<std::remove_reference_t<decltype(member)>>(parse_quantity(text, limits));
+  };
+  field.value = [=](const Config& config) -> FieldValue {
+    const auto member = (config.*....*path);
+    if constexpr (std::is_same_v<decltype(member), const Nanos>) {
+      return static_cast<u64>(member.count());
+    } else {
+      return u64{member};
+    }
+  };
+  return field;
+}
+
+Field flag_field(Field field, bool Config::*member) {
+  field.form = FieldForm::flag;
+  field.read = [=](Draft& draft, std::string_view text) {
+    draft.config.*member = index_of_name(text, Names{"false", "true"}, "value") == 1;
+  };
+  field.value = [=](const Config& config) -> FieldValue { return config.*member; };
+  return field;
+}
+
+// Completes the field for the locks or the workloads: one SPEC for all VMs, or one for each.
+Field program_field(Field field, Catalogue catalogue, Selection VmProgram::*member) {
+  field.placeholder = "SPEC[,SPEC...]";
+  field.scope = FieldScope::built_in_guest;
+  field.form = FieldForm::list;
+  field.in_rerun = InRerun::always;
+  field.read = [=, what = field.name](Draft& draft, std::string_view text) {
+    std::vector<Selection> chosen;
+    for (const std::string_view spec : split(text, ',')) {
+      chosen.push_back(select_from(catalogue, spec, what));
+    }
+    Config& config = draft.config;
+    if (chosen.size() != 1 && chosen.size() != config.shape.vms) {
+      throw InputError(fmt::format(
+          "{0} {1}s do not fit --vms {2}. Give one for all VMs, or one for each with --vms {0}.{3}",
+          chosen.size(), what, config.shape.vms,
+          member == &VmProgram::lock ? " To compare locks, use `pvlab compare`." : ""));
+    }
+    config.programs.resize(config.shape.vms);
+    for (const VmId vm : config.programs.ids()) {
+      config.programs[vm].*member = chosen[number(vm) % chosen.size()];
+    }
+  };
+  field.value = [=](const Config& config) -> FieldValue {
+    Names specs;
+    for (const VmProgram& program : config.programs) {
+      specs.push_back((program.*member).spec);
+    }
+    const bool all_alike = std::equal(specs.begin() + 1, specs.end(), specs.begin());
+    return all_alike ? specs.front() : join(specs, ",");
+  };
+  return field;
+}
+
+void read_engine(Draft& draft, std::string_view text) {
+  const Names names{"auto", "kvm", "native"};
+  const bool native = names[index_of_name(text, names, "engine")] == "native";
+  draft.config.engine = native ? EngineKind::native : EngineKind::kvm;
+}
+
+void read_scheduler(Draft& draft, std::string_view text) {
+  draft.config.scheduler =
+      static_cast<SchedulerKind>(index_of_name(text, Names{"vmm"}, "scheduler"));
+}
+
+void read_pcpus(Draft& draft, std::string_view text) {
+  const u64 count = parse_quantity(text, count_from(1, 1'000'000));
+  if (count > draft.allowed_cpus.size()) {
+    throw InputError(
+        fmt::format("{} host CPUs are more than this process may use ({}). Ask for at most {}.",
+                    count, spell_cpu_list(draft.allowed_cpus), draft.allowed_cpus.size()));
+  }
+  const std::span<const HostCpu> first = draft.allowed_cpus.first(count);
+  draft.config.cpus.assign(first.begin(), first.end());
+}
+
+void read_cpu_list(Draft& draft, std::string_view text) {
+  std::vector<HostCpu> cpus = parse_cpu_list(text, draft.allowed_cpus);
+  if (!draft.config.cpus.empty() && draft.config.cpus.size() != cpus.size()) {
+    throw InputError(fmt::format("{} does not agree with --pcpus {}. Give only one of the two.",
+                                 in_quotes(text), draft.config.cpus.size()));
+  }
+  draft.config.cpus = std::move(cpus);
+}
+
+void read_preemptions(Draft& draft, std::string_view text) {
+  for (const std::string_view spec : split(text, ',')) {
+    draft.config.preemptions.push_back(parse_preemption(spec, draft.config.shape));
+  }
+}
+
+FieldValue preemption_specs(const Config& config) {
+  Names specs;
+  for (const PreemptionPlan& plan : config.preemptions) {
+    specs.push_back(spell_preemption(plan));
+  }
+  return specs;
+}
+
+void read_hidden(Draft& draft, std::string_view text) {
+  for (const std::string_view name : split(text, ',')) {
+    draft.config.hidden.add(static_cast<Feature>(index_of_name(name, feature_names(), "feature")));
+  }
+}
+
+FieldValue hidden_names(const Config& config) {
+  const Names all = feature_names();
+  Names hidden;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (config.hidden.has(static_cast<Feature>(i))) {
+      hidden.push_back(all[i]);
+    }
+  }
+  return hidden;
+}
+
+void read_ring(Draft& draft, std::string_view text) {
+  draft.config.ring = index_of_name(text, Names{"3", "0"}, "ring") == 0 ? 3 : 0;
+}
+
+void read_kvm_device(Draft& draft, std::string_view text) {
+  if (text.empty()) {
+    throw InputError("the path is empty. Name a device such as /dev/kvm.");
+  }
+  draft.config.kvm_device = text;
+}
+
+Field repeat_field() {
+  constexpr Limits limits = count_from(1, 10'000);
+  return {.name = "repeat",
+          .placeholder = "N",
+          .help = "Repetitions, each with the next seed",
+          .limits = limits,
+          .read = [limits](Draft& draft, std::string_view text) {
+            draft.repetitions = static_cast<u32>(parse_quantity(text, limits));
+          }};
+}
+
+std::vector<Field> make_fields() {
+  constexpr FieldScope built_in = FieldScope::built_in_guest;
+  constexpr InRerun always = InRerun::always;
+  return {
+      {.name = "engine",
+       .placeholder = "auto|kvm|native",
+       .help = "A guest on KVM (auto), or plain host threads",
+       .in_rerun = always,
+       .read = read_engine,
+       .value = [](const Config& config) -> FieldValue {
+         return std::string(config.engine == EngineKind::kvm ? "kvm" : "native");
+       }},
+      {.name = "scheduler",
+       .placeholder = "vmm",
+       .help = "Who schedules the vCPUs",
+       .scope = FieldScope::tunes_vm,
+       .read = read_scheduler,
+       .value = [](const Config& config) -> FieldValue {
+         return std::string(config.scheduler == SchedulerKind::vmm ? "vmm" : "host");
+       }},
+      number_field({.name = "vms", .help = "VMs that share the host CPUs"}, count_from(1, 64),
+                   &Config::shape, &VmShape::vms),
+      number_field({.name = "vcpus", .help = "vCPUs in each VM", .in_rerun = always},
+                   count_from(1, PVLAB_MAX_VCPUS), &Config::shape, &VmShape::vcpus_per_vm),
+      number_field({.name = "nodes", .help = "NUMA nodes in each VM"}, count_from(1, 64),
+                   &Config::nodes),
+      number_field({.name = "memory", .help = "RAM of each VM", .scope = FieldScope::tunes_vm},
+                   {Unit::bytes, u64{2} << 20U, largest_memory_bytes}, &Config::memory_bytes),
+      {.name = "pcpus",
+       .placeholder = "N",
+       .help = "Run on the first N allowed host CPUs",
+       .in_rerun = InRerun::omitted,
+       .read = read_pcpus,
+       .value = [](const Config& config) -> FieldValue { return u64{config.cpus.size()}; }},
+      {.name = "cpu-list",
+       .placeholder = "LIST",
+       .help = "Run on these host CPUs, such as 0,2-3",
+       .in_rerun = always,
+       .read = read_cpu_list,
+       .value = [](const Config& config) -> FieldValue { return spell_cpu_list(config.cpus); }},
+      number_field({.name = "slice", .help = "The time slice", .scope = FieldScope::tunes_vm},
+                   Limits::time(50us, 10s), &Config::slice),
+      flag_field({.name = "pin", .help = "Keep each vCPU on its first host CPU"}, &Config::pinned),
+      program_field({.name = "lock", .help = "Locks, as name:key=value; see `pvlab list`"},
+                    lock_catalogue(), &VmProgram::lock),
+      program_field({.name = "workload", .help = "The workload of all VMs, or of each"},
+                    workload_catalogue(), &VmProgram::workload),
+      number_field(
+          {.name = "hold", .help = "Work inside the lock", .scope = built_in, .in_rerun = always},
+          Limits::time(0ns, 10s), &Config::hold),
+      number_field(
+          {.name = "think", .help = "Work outside the lock", .scope = built_in, .in_rerun = always},
+          Limits::time(0ns, 10s), &Config::think),
+      number_field(
+          {.name = "lines", .help = "Cache lines written inside the lock", .scope = built_in},
+          count_from(1, guest::max_lines), &Config::lines),
+      {.name = "preempt",
+       .placeholder = "SPEC",
+       .help = "Preempt holder, waiter, head, random or vcpu:id=N, with the\n"
+               "keys every=TIME, for=TIME, times=periodic|random and vm=N",
+       .scope = FieldScope::needs_vm,
+       .form = FieldForm::list,
+       .read = read_preemptions,
+       .value = preemption_specs},
+      {.name = "hide",
+       .placeholder = "FEATURE[,...]",
+       .help = "Hide from the guest: " + join(feature_names(), ", "),
+       .scope = FieldScope::tunes_vm,
+       .form = FieldForm::list,
+       .read = read_hidden,
+       .value = hidden_names},
+      number_field({.name = "duration",
+                    .help = "Measured time of a run",
+                    .scope = built_in,
+                    .in_rerun = always},
+                   Limits::time(1ms, 24h), &Config::duration),
+      number_field({.name = "warm-up", .help = "Unmeasured time before it", .scope = built_in},
+                   Limits::time(0ns, 1h), &Config::warm_up),
+      repeat_field(),
+      number_field({.name = "seed", .help = "Seeds all randomness", .in_rerun = always}, Limits{},
+                   &Config::seed),
+      number_field({.name = "timeout", .help = "For an image to end, or the guest to boot"},
+                   Limits::time(1ms, 24h), &Config::timeout),
+      {.name = "ring",
+       .placeholder = "3|0",
+       .help = "The privilege level that the guest starts in",
+       .scope = FieldScope::needs_vm,
+       .read = read_ring,
+       .value = [](const Config& config) -> FieldValue { return u64{config.ring}; }},
+      {.name = "kvm-device",
+       .placeholder = "PATH",
+       .help = "KVM's device, if not /dev/kvm",
+       .scope = FieldScope::tunes_vm,
+       .read = read_kvm_device,
+       .value = [](const Config& config) -> FieldValue { return config.kvm_device.string(); }},
+  };
+}
+
+}  // namespace
+
+bool Field::applies_to(const Config& config) const {
+  if (scope == FieldScope::built_in_guest) {
+    return !config.image;
+  }
+  return scope == FieldScope::any || config.engine != EngineKind::native;
+}
+
+std::string Field::result_key() const {
+  std::string key = name;
+  std::replace(key.begin(), key.end(), '-', '_');
+  const Unit unit = limits.value_or(Limits{}).unit;
+  return key + (unit == Unit::nanoseconds ? "_ns" : unit == Unit::bytes ? "_bytes" : "");
+}
+
+std::string Field::spell(const Config& config) const {
+  const FieldValue held = value(config);
+  if (const bool* on = std::get_if<bool>(&held)) {
+    return *on ? "true" : "false";
+  }
+  if (const u64* quantity = std::get_if<u64>(&held)) {
+    return spell_quantity(*quantity, limits.value_or(Limits{}).unit);
+  }
+  if (const Names* items = std::get_if<Names>(&held)) {
+    return join(*items, ",");
+  }
+  return std::get<std::string>(held);
+}
+
+std::span<const Field> config_fields() {
+  static const std::vector<Field> fields = make_fields();
+  return fields;
+}
+
+const Field& config_field(std::string_view name) {
+  Names names;
+  for (const Field& field : config_fields()) {
+    names.push_back(field.name);
+  }
+  return config_fields()[index_of_name(name, names, "option")];
+}
+
+}  // namespace pvlab

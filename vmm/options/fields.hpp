@@ -1,0 +1,69 @@
+// The one table of configuration fields. Flags, help, the JSON `config`, CSV columns and the rerun
+// command all come from it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "quantities.hpp"
+#include "vmm/experiment/config.hpp"
+
+namespace pvlab {
+
+// What a set of options asks for.
+struct Request {
+  Config config;
+  u32 repetitions = 1;
+  std::vector<std::string> warnings;
+};
+
+// What a field is read into. The fields above it in the table have been read already.
+struct Draft : Request {
+  std::span<const HostCpu> allowed_cpus;
+};
+
+enum class FieldScope : u8 {
+  any,
+  built_in_guest,  // refused with an image
+  needs_vm,        // refused by the native engine
+  tunes_vm,        // changes nothing under the native engine, which says so
+};
+
+enum class FieldForm : u8 {
+  single,
+  list,  // separated by commas; the flag may also be repeated
+  flag,  // on if it is given
+};
+
+enum class InRerun : u8 { always, unless_default, omitted };
+
+// A number is in the unit of its field's limits.
+using FieldValue = std::variant<bool, u64, std::string, std::vector<std::string>>;
+
+struct Field {
+  std::string name;
+  std::string placeholder;
+  std::string help;
+  FieldScope scope = FieldScope::any;
+  FieldForm form = FieldForm::single;
+  InRerun in_rerun = InRerun::unless_default;
+  std::optional<Limits> limits;
+  std::function<void(Draft&, std::string_view)> read;  // throws InputError
+  std::function<FieldValue(const Config&)> value;      // empty if it is no part of a single run
+
+  [[nodiscard]] bool applies_to(const Config& config) const;
+  // The name with underscores, and with its unit: warm_up_ns.
+  [[nodiscard]] std::string result_key() const;
+  // Text that `read` turns back into this value.
+  [[nodiscard]] std::string spell(const Config& config) const;
+};
+
+std::span<const Field> config_fields();
+const Field& config_field(std::string_view name);
+
+}  // namespace pvlab

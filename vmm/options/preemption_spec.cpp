@@ -1,0 +1,79 @@
+#include "preemption_spec.hpp"
+
+#include <fmt/core.h>
+
+#include "names.hpp"
+#include "quantities.hpp"
+#include "spec.hpp"
+
+namespace pvlab {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// An exit and its return take tens of microseconds, so a shorter period leaves the guest no time.
+constexpr Nanos shortest_period = 50us;
+
+// In the order of PreemptionTarget.
+Names target_names() { return {"holder", "waiter", "head", "random", "vcpu"}; }
+
+u32 parse_id(std::string_view text, u32 count) {
+  return static_cast<u32>(parse_quantity(text, {Unit::count, 0, count - 1}));
+}
+
+}  // namespace
+
+PreemptionPlan parse_preemption(std::string_view spec, VmShape shape) {
+  PreemptionPlan plan;
+  plan.target =
+      static_cast<PreemptionTarget>(index_of_name(name_in_spec(spec), target_names(), "target"));
+  enum Key : u8 { every, length, times, id, vm };
+  const Names keys{"every", "for", "times", "id", "vm"};
+  const auto given = values_in_spec(spec, keys);
+  const auto read = [&](Key key, auto apply) {
+    if (given[key]) {
+      reading(keys[key], [&] { apply(*given[key]); });
+    }
+  };
+
+  if ((plan.target == PreemptionTarget::vcpu) != given[id].has_value()) {
+    throw InputError(
+        "the target vcpu needs an id, and no other target takes one. Write vcpu:id=0.");
+  }
+  read(every, [&](std::string_view text) { plan.every = parse_time(text, shortest_period, 24h); });
+  read(length, [&](std::string_view text) { plan.length = parse_time(text, 1us, 24h); });
+  read(times, [&](std::string_view text) {
+    plan.random_times = index_of_name(text, Names{"periodic", "random"}, "value") == 1;
+  });
+  read(id, [&](std::string_view text) { plan.vcpu = CpuId{parse_id(text, shape.vcpus_per_vm)}; });
+  read(vm, [&](std::string_view text) { plan.vm = VmId{parse_id(text, shape.vms)}; });
+
+  if (plan.target == PreemptionTarget::holder && !plan.random_times && plan.length >= plan.every) {
+    throw InputError(fmt::format(
+        "for={} is not shorter than every={}, so the holder would still be preempted when the next "
+        "preemption is due. Shorten for, or lengthen every.",
+        spell_time(plan.length), spell_time(plan.every)));
+  }
+  return plan;
+}
+
+std::string spell_preemption(const PreemptionPlan& plan) {
+  std::string spec = name_of(plan.target);
+  if (plan.target == PreemptionTarget::vcpu) {
+    spec += fmt::format(":id={}", number(plan.vcpu));
+  }
+  spec += fmt::format(":every={}:for={}", spell_time(plan.every), spell_time(plan.length));
+  if (plan.random_times) {
+    spec += ":times=random";
+  }
+  if (plan.vm) {
+    spec += fmt::format(":vm={}", number(*plan.vm));
+  }
+  return spec;
+}
+
+std::string name_of(PreemptionTarget target) {
+  return target_names().at(static_cast<std::size_t>(target));
+}
+
+}  // namespace pvlab

@@ -1,0 +1,42 @@
+#include "rerun.hpp"
+
+#include "text.hpp"
+
+namespace pvlab {
+
+TextOptions options_for(const Config& config) {
+  const Config defaults;
+  TextOptions options{.image = config.image};
+  for (const Field& field : config_fields()) {
+    if (!field.value || !field.applies_to(config) || field.in_rerun == InRerun::omitted) {
+      continue;
+    }
+    if (field.in_rerun == InRerun::always || field.value(config) != field.value(defaults)) {
+      options.values[field.name] = field.spell(config);
+    }
+  }
+  return options;
+}
+
+std::string rerun_command(const Config& config) {
+  const TextOptions options = options_for(config);
+  std::string command = "pvlab run";
+  if (config.image) {
+    command += " " + shell_word(config.image->path.string());
+  }
+  for (const Field& field : config_fields()) {
+    if (const auto given = options.values.find(field.name); given != options.values.end()) {
+      command += " --" + field.name;
+      command += field.form == FieldForm::flag ? "" : " " + shell_word(given->second);
+    }
+  }
+  if (config.image && !config.image->arguments.empty()) {
+    command += " --";
+    for (const std::string& argument : config.image->arguments) {
+      command += " " + shell_word(argument);
+    }
+  }
+  return command;
+}
+
+}  // namespace pvlab

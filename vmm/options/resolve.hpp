@@ -1,0 +1,26 @@
+// From options as they were typed to a checked configuration.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "fields.hpp"
+
+namespace pvlab {
+
+struct TextOptions {
+  std::map<std::string, std::string> values;  // by option name; a flag's is "true"
+  std::optional<UserImage> image;
+};
+
+inline constexpr u32 max_total_vcpus = 4096;
+// By default pvlab takes no more host CPUs than this, so that results are alike across hosts.
+inline constexpr u32 usual_cpu_count = 4;
+
+// Fills in the defaults of a single run. Throws InputError. Names that are no field's are left to
+// the caller.
+Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpus);
+
+}  // namespace pvlab

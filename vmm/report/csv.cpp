@@ -1,0 +1,84 @@
+#include <nlohmann/json.hpp>
+
+#include "report.hpp"
+#include "run_entry.hpp"
+#include "vmm/options/text.hpp"
+
+namespace pvlab {
+namespace {
+
+struct Row {
+  std::vector<std::string> columns;
+  std::vector<std::string> values;
+};
+
+std::string text_value(std::string_view raw) {
+  std::string text = printable(raw);
+  // A spreadsheet would run such a cell as a formula.
+  if (trim(text).find_first_of("=+-@") == 0) {
+    text.insert(0, "'");
+  }
+  // Semicolons too: they are the separator that many locales open a CSV file with.
+  if (text.find_first_of(",;\"") == std::string::npos) {
+    return text;
+  }
+  std::string escaped = "\"";
+  for (const char letter : text) {
+    escaped.append(letter == '"' ? 2 : 1, letter);
+  }
+  return escaped + '"';
+}
+
+std::string value_of(const Json& value) {
+  if (value.is_array()) {
+    std::vector<std::string> words;
+    for (const Json& word : value) {
+      words.push_back(shell_word(word.get<std::string>()));
+    }
+    return text_value(join(words, " "));
+  }
+  if (value.is_string()) {
+    return text_value(value.get<std::string>());
+  }
+  return value.is_null() ? "" : value.dump();
+}
+
+void flatten(const Json& object, const std::string& prefix, Row& row) {
+  for (const auto& item : object.items()) {
+    if (item.value().is_object()) {
+      flatten(item.value(), item.key() == "config" ? "" : prefix + item.key() + "_", row);
+    } else {
+      row.columns.push_back(prefix + item.key());
+      row.values.push_back(value_of(item.value()));
+    }
+  }
+}
+
+Row row_of(const Measurement& run) {
+  Json entry = run_entry(run);
+  entry.erase("vms");
+  entry.erase("vcpus");
+  Row row;
+  flatten(entry, "", row);
+
+  const RunResult* result = &run.result;
+  const std::optional<double> steal = digest_of({&result, 1}).steal;
+  row.columns.emplace_back("steal_share");
+  row.values.push_back(steal ? value_of(*steal) : "");
+  return row;
+}
+
+}  // namespace
+
+std::string render_csv(const Report& report) {
+  // Any run has the same columns, so there is a header even when nothing ran.
+  Measurement blank;
+  blank.result.config.image.emplace();
+  std::string text = join(row_of(blank).columns, ",") + "\n";
+  for (const Measurement& run : report.runs) {
+    text += join(row_of(run).values, ",") + "\n";
+  }
+  return text;
+}
+
+}  // namespace pvlab

@@ -1,0 +1,105 @@
+#include "details.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "digest_grid.hpp"
+#include "numbers.hpp"
+#include "vmm/options/text.hpp"
+
+namespace pvlab {
+namespace {
+
+std::string vm_rows(const Contender& experiment, const Config& config, Colour colour) {
+  std::vector<DigestRow> rows;
+  for (const VmId vm : config.programs.ids()) {
+    rows.push_back({{fmt::format("vm{} {}", number(vm), config.programs[vm].lock.spec)},
+                    digest_of(experiment.runs, vm)});
+  }
+  return render_digests("VM", rows, colour);
+}
+
+std::map<VcpuId, VcpuResult> vcpu_totals(const Contender& experiment) {
+  std::map<VcpuId, VcpuResult> totals;
+  for (const RunResult* run : experiment.runs) {
+    for (const VcpuResult& vcpu : run->vcpus) {
+      const VcpuId id = run->config.shape.vcpu(vcpu.vm, vcpu.id);
+      VcpuResult& total = totals.try_emplace(id, VcpuResult{vcpu.vm, vcpu.id}).first->second;
+      total.acquisitions += vcpu.acquisitions;
+      total.longest_wait = std::max(total.longest_wait, vcpu.longest_wait);
+      total.times.run += vcpu.times.run;
+      total.times.steal += vcpu.times.steal;
+      total.times.halt += vcpu.times.halt;
+      total.times.injected += vcpu.times.injected;
+    }
+  }
+  return totals;
+}
+
+std::string vcpu_rows(const Contender& experiment, const Config& config, Colour colour) {
+  Grid grid("vCPU");
+  if (!config.image) {
+    grid.add_group("", {"acquisitions", "longest wait"});
+  }
+  grid.add_group("", {"running", "halted", "steal", "(injected)"});
+  for (const auto& entry : vcpu_totals(experiment)) {
+    const VcpuResult& vcpu = entry.second;
+    const std::string vm = config.shape.vms > 1 ? fmt::format("vm{} ", number(vcpu.vm)) : "";
+    std::vector<Cell> cells{{vm + std::to_string(number(vcpu.id))}};
+    if (!config.image) {
+      cells.push_back({std::to_string(vcpu.acquisitions)});
+      cells.push_back({show_time(vcpu.longest_wait)});
+    }
+    const TimeSplit& times = vcpu.times;
+    const Nanos whole = times.run + times.halt + times.steal;
+    for (const Nanos part : {times.run, times.halt, times.steal, times.injected}) {
+      cells.push_back({whole > 0ns ? show_share(in_seconds(part) / in_seconds(whole)) : no_figure});
+    }
+    grid.add_row(std::move(cells));
+  }
+  return grid.render(colour);
+}
+
+std::string injection_line(const InjectionCounts& injected, const Config& config) {
+  const std::string hits =
+      config.image ? std::to_string(injected.outside)
+                   : fmt::format("{} on the holder, {} on a waiter, {} outside the lock",
+                                 injected.holder, injected.waiter, injected.outside);
+  return fmt::format("injected  {}; {} missed\n", hits, injected.missed);
+}
+
+template <std::size_t Count>
+std::string counter_line(std::string_view lead, const Contender& experiment,
+                         std::array<u64, Count> Figures::*counters,
+                         const std::array<const char*, Count>& names) {
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < Count; ++i) {
+    u64 total = 0;
+    for (const RunResult* run : experiment.runs) {
+      total += (run->total.*counters)[i];
+    }
+    if (total != 0) {
+      items.push_back(fmt::format("{}={}", names[i], total));
+    }
+  }
+  return items.empty() ? "" : paragraph(lead, join(items, " "));
+}
+
+}  // namespace
+
+std::string render_details(const Contender& experiment, Colour colour) {
+  const Config& config = experiment.runs.front()->config;
+  std::string text;
+  if (config.programs.size() > 1) {
+    text += "\n" + vm_rows(experiment, config, colour);
+  }
+  text += "\n" + vcpu_rows(experiment, config, colour);
+  const std::string counts =
+      (config.preemptions.empty() ? "" : injection_line(experiment.digest.injected, config)) +
+      counter_line("events    ", experiment, &Figures::events, event_names) +
+      counter_line("exits     ", experiment, &Figures::exits, exit_reason_names);
+  return counts.empty() ? text : text + "\n" + counts;
+}
+
+}  // namespace pvlab

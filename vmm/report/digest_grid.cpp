@@ -1,0 +1,75 @@
+#include "digest_grid.hpp"
+
+#include <fmt/core.h>
+
+#include "numbers.hpp"
+
+namespace pvlab {
+namespace {
+
+void add_throughput(std::vector<Cell>& cells, const std::optional<Sample>& sample) {
+  const std::optional<double> spread = sample ? sample->spread() : std::nullopt;
+  cells.push_back({sample ? show_rate(sample->mean) : no_figure, Tone::strong});
+  cells.push_back(
+      {spread ? fmt::format("\u00b1{:.0f}%", std::max(100 * *spread, *spread > 0 ? 1.0 : 0.0))
+              : no_figure});
+}
+
+void add_waits(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {
+  for (const auto member : {&WaitTimes::p50, &WaitTimes::p99, &WaitTimes::max}) {
+    cells.push_back({wait ? show_time((*wait).*member) : no_figure});
+  }
+}
+
+void add_lock_time(std::vector<Cell>& cells, const std::optional<LockShares>& time) {
+  if (!time) {
+    cells.insert(cells.end(), 4, {no_figure});
+    return;
+  }
+  const auto waste = [](std::optional<double> share) {
+    return Cell{show_if(share, show_share), share >= 0.5 ? Tone::bad : Tone::plain};
+  };
+  cells.push_back({show_share(time->held_running)});
+  cells.push_back(waste(time->held_preempted));
+  cells.push_back(waste(time->free_with_waiters));
+  cells.push_back({show_share(time->free)});
+}
+
+}  // namespace
+
+std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
+                           Colour colour) {
+  const bool ranked = std::any_of(rows.begin(), rows.end(),
+                                  [](const DigestRow& row) { return !row.standing.text.empty(); });
+  Grid grid(std::move(name_heading));
+  grid.add_group("acquired/s", {"mean", "sd"});
+  if (ranked) {
+    grid.add_group("of the best", {"(95% interval)"}, Grid::Align::left);
+  }
+  grid.add_group("wait", {"p50", "p99", "max"});
+  grid.add_group("vCPUs", {"fair", "steal"});
+  grid.add_group("the lock's time", {"held", "preempt", "stall", "free"});
+  for (const DigestRow& row : rows) {
+    const Digest& digest = row.digest;
+    std::vector<Cell> cells{row.name};
+    add_throughput(cells, digest.throughput);
+    if (ranked) {
+      cells.push_back(row.standing);
+    }
+    add_waits(cells, digest.wait);
+    cells.push_back({digest.fairness ? fmt::format("{:.2f}", *digest.fairness) : no_figure});
+    cells.push_back({show_if(digest.steal, show_share)});
+    add_lock_time(cells, digest.lock_time);
+    grid.add_row(std::move(cells));
+  }
+  return grid.render(colour);
+}
+
+std::string digest_legend() {
+  return "fair: Jain's index, 1 is even   steal: runnable but not running   held: by a running "
+         "vCPU\n"
+         "preempt: held by a preempted vCPU   stall: free while a running vCPU waits   free: "
+         "unwanted\n";
+}
+
+}  // namespace pvlab

@@ -1,0 +1,23 @@
+// The table's main columns, for locks side by side or for the VMs of one run.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "layout.hpp"
+#include "vmm/study/summary.hpp"
+
+namespace pvlab {
+
+struct DigestRow {
+  Cell name;
+  Digest digest;
+  Cell standing;  // against the best; the column is left out if no row has one
+};
+
+std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
+                           Colour colour);
+// What those columns mean.
+std::string digest_legend();
+
+}  // namespace pvlab

@@ -1,0 +1,198 @@
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "report.hpp"
+#include "run_entry.hpp"
+#include "verdict.hpp"
+#include "vmm/options/cpu_list.hpp"
+#include "vmm/options/rerun.hpp"
+
+namespace pvlab {
+namespace {
+
+template <class T>
+Json figure(const T& value) {
+  return value;
+}
+
+Json figure(Nanos time) { return time.count(); }
+
+template <class T>
+Json figure(const std::optional<T>& value) {
+  return value ? figure(*value) : Json();
+}
+
+template <class Group, class T>
+Json figure(const std::optional<Group>& group, T Group::*member) {
+  return group ? figure((*group).*member) : Json();
+}
+
+// An image's locks are its own affair, so pvlab has no counts of them.
+Json lock_figure(const Config& config, const Json& value) { return config.image ? Json() : value; }
+
+Json config_entry(const Config& config) {
+  Json entry;
+  for (const Field& field : config_fields()) {
+    if (field.value) {
+      Json& value = entry[field.result_key()];
+      if (field.applies_to(config)) {
+        std::visit([&](const auto& held) { value = held; }, field.value(config));
+      }
+    }
+  }
+  entry["image"] = config.image ? Json(config.image->path.string()) : Json();
+  entry["arguments"] = figure(config.image, &UserImage::arguments);
+  return entry;
+}
+
+Json wait_entry(const std::optional<WaitTimes>& wait) {
+  Json entry;
+  entry["p50"] = figure(wait, &WaitTimes::p50);
+  entry["p99"] = figure(wait, &WaitTimes::p99);
+  entry["p999"] = figure(wait, &WaitTimes::p999);
+  entry["max"] = figure(wait, &WaitTimes::max);
+  return entry;
+}
+
+template <class Parts>
+Json lock_time_entry(const std::optional<Parts>& parts) {
+  Json entry;
+  entry["held_running"] = figure(parts, &Parts::held_running);
+  entry["held_preempted"] = figure(parts, &Parts::held_preempted);
+  entry["free_with_waiters"] = figure(parts, &Parts::free_with_waiters);
+  entry["free"] = figure(parts, &Parts::free);
+  return entry;
+}
+
+void add_figures(Json& entry, const RunResult& run, const Figures& figures) {
+  entry["elapsed_ns"] = figure(run.elapsed);
+  entry["acquisitions"] = lock_figure(run.config, figures.acquisitions);
+  entry["acquisitions_per_s"] = figure(throughput_of(run, figures));
+  entry["violations"] = lock_figure(run.config, figures.violations);
+  entry["fairness"] = figure(figures.fairness);
+  entry["wait_ns"] = wait_entry(figures.wait);
+  entry["lock_time_ns"] = lock_time_entry(figures.lock_time);
+  entry["injected"]["holder"] = figures.injected.holder;
+  entry["injected"]["waiter"] = figures.injected.waiter;
+  entry["injected"]["outside"] = figures.injected.outside;
+  entry["missed_injections"] = figures.injected.missed;
+  for (std::size_t i = 0; i < event_names.size(); ++i) {
+    entry["events"][event_names.at(i)] = lock_figure(run.config, figures.events.at(i));
+  }
+  entry["exits"]["total"] = std::accumulate(figures.exits.begin(), figures.exits.end(), u64{0});
+  for (std::size_t i = 0; i < exit_reason_names.size(); ++i) {
+    entry["exits"][exit_reason_names.at(i)] = figures.exits.at(i);
+  }
+}
+
+Json vm_entry(const RunResult& run, VmId vm) {
+  Json entry;
+  entry["lock"] = run.config.image ? Json() : Json(run.config.programs[vm].lock.spec);
+  entry["workload"] = run.config.image ? Json() : Json(run.config.programs[vm].workload.spec);
+  add_figures(entry, run, run.vms[vm]);
+  return entry;
+}
+
+Json vcpu_entry(const Config& config, const VcpuResult& vcpu) {
+  Json entry;
+  entry["vm"] = number(vcpu.vm);
+  entry["id"] = number(vcpu.id);
+  entry["acquisitions"] = lock_figure(config, vcpu.acquisitions);
+  entry["longest_wait_ns"] = lock_figure(config, figure(vcpu.longest_wait));
+  entry["run_ns"] = figure(vcpu.times.run);
+  entry["steal_ns"] = figure(vcpu.times.steal);
+  entry["halt_ns"] = figure(vcpu.times.halt);
+  entry["injected_ns"] = figure(vcpu.times.injected);
+  return entry;
+}
+
+Json noise_entry(const std::optional<HostNoise>& noise) {
+  const std::optional<SliceLateness> lateness = noise ? noise->slice_lateness : std::nullopt;
+  Json entry;
+  entry["lost_share"] = figure(noise, &HostNoise::lost_share);
+  entry["slices"] = figure(lateness, &SliceLateness::slices);
+  entry["slice_lateness_ns"]["p50"] = figure(lateness, &SliceLateness::p50);
+  entry["slice_lateness_ns"]["p99"] = figure(lateness, &SliceLateness::p99);
+  return entry;
+}
+
+Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) {
+  const Digest& digest = contender.digest;
+  const std::optional<Bounds> interval =
+      contender.to_best ? contender.to_best->interval : std::nullopt;
+  Json entry;
+  entry["scenario"] = scenario.name;
+  entry["lock"] = lock_figure(scenario.config(), contender.name);
+  entry["status"] = name_of(contender.status);
+  entry["repetitions"] = contender.runs.size();
+  entry["acquisitions_per_s"]["mean"] = figure(digest.throughput, &Sample::mean);
+  entry["acquisitions_per_s"]["deviation"] = figure(digest.throughput, &Sample::deviation);
+  entry["ratio_to_best"]["value"] = figure(contender.to_best, &Ratio::value);
+  entry["ratio_to_best"]["low"] = figure(interval, &Bounds::low);
+  entry["ratio_to_best"]["high"] = figure(interval, &Bounds::high);
+  entry["wait_ns"] = wait_entry(digest.wait);
+  entry["fairness"] = figure(digest.fairness);
+  entry["steal_share"] = figure(digest.steal);
+  entry["lock_time_share"] = lock_time_entry(digest.lock_time);
+  entry["lost_because"] = figure(why_it_lost(scenario, contender));
+  return entry;
+}
+
+Json host_entry(const HostFacts& host) {
+  Json entry;
+  entry["pvlab_version"] = std::string(pvlab_version());
+  entry["kernel"] = host.kernel;
+  entry["architecture"] = host.architecture;
+  entry["cpu_model"] = figure(host.cpu_model);
+  entry["cpus"] = host.allowed_cpus.size();
+  entry["cpu_list"] = spell_cpu_list(host.allowed_cpus);
+  entry["cpu_quota"] = figure(host.cpu_quota);
+  return entry;
+}
+
+}  // namespace
+
+Json run_entry(const Measurement& run) {
+  const RunResult& result = run.result;
+  Json entry;
+  entry["scenario"] = run.scenario;
+  entry["repetition"] = run.repetition;
+  entry["config"] = config_entry(result.config);
+  entry["status"] = name_of(result.status);
+  add_figures(entry, result, result.total);
+  entry["noise"] = noise_entry(result.noise);
+  entry["guest_exit_code"] = figure(result.guest_exit_code);
+  entry["failure"] = result.failure.empty() ? Json() : Json(result.failure);
+  entry["command"] = rerun_command(result.config);
+  entry["vms"] = Json::array();
+  for (const VmId vm : result.vms.ids()) {
+    entry["vms"].push_back(vm_entry(result, vm));
+  }
+  entry["vcpus"] = Json::array();
+  for (const VcpuResult& vcpu : result.vcpus) {
+    entry["vcpus"].push_back(vcpu_entry(result.config, vcpu));
+  }
+  return entry;
+}
+
+std::string render_json(const Report& report) {
+  Json document;
+  document["schema"] = result_schema;
+  document["host"] = host_entry(report.host);
+  document["interrupted"] = report.interrupted;
+  document["warnings"] = std::vector(report.warnings.begin(), report.warnings.end());
+  document["summary"] = Json::array();
+  for (const ScenarioSummary& scenario : report.scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      document["summary"].push_back(summary_entry(scenario, contender));
+    }
+  }
+  document["runs"] = Json::array();
+  for (const Measurement& run : report.runs) {
+    document["runs"].push_back(run_entry(run));
+  }
+  // A path or an argument need not be UTF-8.
+  return document.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace pvlab

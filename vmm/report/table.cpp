@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include "details.hpp"
+#include "digest_grid.hpp"
+#include "numbers.hpp"
+#include "report.hpp"
+#include "verdict.hpp"
+#include "vmm/options/text.hpp"
+
+namespace pvlab {
+namespace {
+
+std::string spelled(const char* field, const Config& config) {
+  return config_field(field).spell(config);
+}
+
+// What all scenarios share.
+std::string heading(const Report& report) {
+  const Config& config = report.scenarios.front().config();
+  const std::string text =
+      fmt::format("{} on {}\n", config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
+                  report.host.cpu_model.value_or(report.host.architecture));
+  if (config.image) {
+    return text;
+  }
+  u32 repetitions = 0;
+  for (const Measurement& run : report.runs) {
+    repetitions = std::max(repetitions, run.repetition + 1);
+  }
+  return text +
+         paragraph("", fmt::format("Workload {}: hold {}, think {}, {}; {} of {}",
+                                   spelled("workload", config), spelled("hold", config),
+                                   spelled("think", config), counted(config.lines, "cache line"),
+                                   counted(repetitions, "run"), spelled("duration", config)));
+}
+
+std::string conditions(const Config& config) {
+  const bool native = config.engine == EngineKind::native;
+  std::string text = config.shape.vms > 1 ? counted(config.shape.vms, "VM") + " of " : "";
+  text += fmt::format("{} on {}", counted(config.shape.vcpus_per_vm, native ? "thread" : "vCPU"),
+                      counted(config.cpus.size(), "host CPU"));
+  if (!native && config.shape.total_vcpus() > config.cpus.size()) {
+    text += ", slices of " + spelled("slice", config);
+  }
+  text += config.pinned ? ", pinned" : "";
+  text += config.nodes > 1 ? ", " + counted(config.nodes, "node") : "";
+  for (const char* name : {"preempt", "hide"}) {
+    const std::string value = spelled(name, config);
+    if (!value.empty() && config_field(name).applies_to(config)) {
+      text += fmt::format(", --{} {}", name, value);
+    }
+  }
+  return text;
+}
+
+Cell standing(const ScenarioSummary& scenario, const Contender& contender) {
+  if (scenario.contenders.size() == 1) {
+    return {};
+  }
+  if (!contender.to_best) {
+    return {contender.status == RunStatus::ok ? no_figure : name_of(contender.status), Tone::bad};
+  }
+  if (&contender == &scenario.contenders.at(scenario.best.value())) {
+    return {"best", Tone::good};
+  }
+  const Ratio& ratio = *contender.to_best;
+  const Tone tone = !clearly_lost(contender) ? Tone::plain
+                    : ratio.value < 0.5      ? Tone::bad
+                                             : Tone::poor;
+  // Below a thousandth the zeros crowd the table, and only the order of magnitude matters.
+  if (ratio.interval && ratio.interval->high < 0.001) {
+    return {fmt::format("{}% (<0.1)", show_percentage(ratio.value)), tone};
+  }
+  const std::string value = show_percentage(ratio.value) + "%";
+  if (!ratio.interval) {
+    return {value, tone};
+  }
+  // The bounds get as many decimals as the value.
+  const std::size_t point = value.find('.');
+  const std::size_t decimals = point == std::string::npos ? 0 : value.size() - point - 2;
+  const auto bound = [&](double share) {
+    return share == 0 ? "0" : fmt::format("{:.{}f}", 100 * share, decimals);
+  };
+  return {fmt::format("{} ({}-{})", value, bound(ratio.interval->low), bound(ratio.interval->high)),
+          tone};
+}
+
+std::vector<std::string> remarks(const ScenarioSummary& scenario, const Contender& contender) {
+  std::vector<std::string> found;
+  const Digest& digest = contender.digest;
+  if (digest.violations > 0) {
+    found.push_back("broke mutual exclusion " + counted(digest.violations, "time"));
+  } else if (contender.status == RunStatus::interrupted) {
+    found.push_back("interrupted after " + show_time(contender.runs.front()->elapsed));
+  } else if (contender.status != RunStatus::ok) {
+    found.push_back("ended with the status " + name_of(contender.status));
+  }
+  if (const std::optional<std::string> reason = why_it_lost(scenario, contender)) {
+    found.push_back(*reason);
+  }
+  // A lock that is preempted less often than its rivals has an advantage that the reader should
+  // see.
+  const InjectionCounts& injected = digest.injected;
+  const u64 planned = injected.holder + injected.waiter + injected.outside + injected.missed;
+  if (scenario.contenders.size() > 1 && injected.missed * 10 > planned) {
+    found.push_back(fmt::format("{} of {} preemptions missed", injected.missed, planned));
+  }
+  return found;
+}
+
+std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
+  const std::string title = paragraph(scenario.name + ": ", conditions(scenario.config()));
+  std::string text =
+      "\n" + paint(scenario.name, Tone::strong, colour) + title.substr(scenario.name.size());
+  std::vector<DigestRow> rows;
+  std::string notes;
+  for (const Contender& contender : scenario.contenders) {
+    const bool mixes_locks = contender.name.find(',') != std::string::npos;
+    const std::string name = mixes_locks ? "all VMs" : printable(contender.name);
+    rows.push_back({{name}, contender.digest, standing(scenario, contender)});
+    if (const std::vector<std::string> found = remarks(scenario, contender); !found.empty()) {
+      notes += paragraph("  ", name + ": " + join(found, "; "));
+    }
+  }
+  return text + (scenario.config().image ? "" : render_digests("lock", rows, colour)) + notes;
+}
+
+}  // namespace
+
+std::string render_table(const Report& report, Colour colour) {
+  if (report.scenarios.empty()) {
+    return "Nothing was measured.\n";
+  }
+  std::string text = heading(report);
+  for (const ScenarioSummary& scenario : report.scenarios) {
+    text += render_scenario(scenario, colour);
+  }
+  const ScenarioSummary& first = report.scenarios.front();
+  if (report.scenarios.size() == 1 && first.contenders.size() == 1) {
+    text += render_details(first.contenders.front(), colour);
+  }
+  if (report.interrupted) {
+    text += "\nInterrupted: this is what had been measured by then.\n";
+  }
+  return first.config().image ? text : text + "\n" + paint(digest_legend(), Tone::faint, colour);
+}
+
+}  // namespace pvlab

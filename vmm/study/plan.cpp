@@ -1,0 +1,165 @@
+#include "plan.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "vmm/options/preemption_spec.hpp"
+#include "vmm/options/selection.hpp"
+#include "vmm/options/spec.hpp"
+#include "vmm/options/text.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr u32 comparison_repetitions = 3;
+constexpr Nanos set_up_time = 30ms;
+
+std::string scenario_name(const Config& config) {
+  const bool overcommitted = config.shape.total_vcpus() > config.cpus.size();
+  if (config.preemptions.empty()) {
+    return overcommitted ? "overcommitted" : "dedicated";
+  }
+  const std::optional<ProbePoint> point = config.preemptions.front().probe_point();
+  const std::string whom = config.preemptions.size() == 1 && point
+                               ? name_of(config.preemptions.front().target) + "-"
+                               : "";
+  return (overcommitted ? "overcommitted, " : "") + whom + "preempted";
+}
+
+void add_warning(StudyPlan& plan, const std::string& warning) {
+  if (std::find(plan.warnings.begin(), plan.warnings.end(), warning) == plan.warnings.end()) {
+    plan.warnings.push_back(warning);
+  }
+}
+
+// Takes the rivals in turn, so that a slow spell on the host does not fall on one of them, and
+// starts each round one further on, so that the same one is not always first.
+void add_interleaved(StudyPlan& plan, std::span<const Request> rivals) {
+  for (const Request& rival : rivals) {
+    for (const std::string& warning : rival.warnings) {
+      add_warning(plan, warning);
+    }
+  }
+  for (u32 repetition = 0; repetition < rivals.front().repetitions; ++repetition) {
+    for (std::size_t turn = 0; turn < rivals.size(); ++turn) {
+      Config config = rivals[(turn + repetition) % rivals.size()].config;
+      config.seed += repetition;
+      plan.runs.push_back({scenario_name(config), repetition, config});
+    }
+  }
+}
+
+std::vector<std::string> named_locks(std::string_view list) {
+  std::vector<std::string> specs;
+  for (const std::string_view typed : split(list, ',')) {
+    const std::string spec = select_from(lock_catalogue(), typed, "lock").spec;
+    if (std::find(specs.begin(), specs.end(), spec) != specs.end()) {
+      throw InputError(
+          fmt::format("{} is listed twice. Name it once, and raise --repeat for more runs.", spec));
+    }
+    specs.push_back(spec);
+  }
+  return specs;
+}
+
+// All but the control, and those that the options cannot apply to.
+std::vector<std::string> default_locks(const Config& conditions, StudyPlan& plan) {
+  const bool needs_head =
+      std::any_of(conditions.preemptions.begin(), conditions.preemptions.end(),
+                  [](const PreemptionPlan& one) { return one.target == PreemptionTarget::head; });
+  std::vector<std::string> locks;
+  std::vector<std::string> headless;
+  for (const CatalogueEntry& lock : lock_catalogue()) {
+    if (lock.name != "broken") {
+      const bool fits = !needs_head || has_queue_head({lock.name}, conditions.hidden);
+      (fits ? locks : headless).push_back(lock.name);
+    }
+  }
+  if (!headless.empty()) {
+    add_warning(plan, fmt::format("left out for having no queue head: {}. `--preempt waiter` "
+                                  "applies to every lock.",
+                                  join(headless, ", ")));
+  }
+  return locks;
+}
+
+// The options resolved with the default lock, to learn what they say of everything else.
+Config conditions_of(TextOptions options, std::span<const HostCpu> allowed_cpus) {
+  options.values.erase("lock");
+  return resolve(options, allowed_cpus).config;
+}
+
+std::vector<TextOptions> scenarios_of(const TextOptions& options,
+                                      std::span<const HostCpu> allowed_cpus, StudyPlan& plan) {
+  const auto given = [&](const char* name) { return options.values.contains(name); };
+  if (given("vcpus") || given("vms") || given("preempt")) {
+    return {options};
+  }
+  const Config conditions = conditions_of(options, allowed_cpus);
+  const std::size_t cpus = conditions.cpus.size();
+  if (2 * cpus > config_field("vcpus").limits.value().max) {
+    throw InputError(fmt::format(
+        "one VM cannot overcommit {} host CPUs twice. Use fewer, or set --vms and --vcpus.", cpus));
+  }
+  if (cpus == 1) {
+    add_warning(plan,
+                "with one host CPU, only the overcommitted scenario has any contention. "
+                "Use two or more CPUs.");
+  }
+  const auto with_vcpus = [&](std::size_t vcpus) {
+    TextOptions scenario = options;
+    scenario.values["vcpus"] = std::to_string(vcpus);
+    scenario.values.try_emplace("pcpus", std::to_string(cpus));
+    return scenario;
+  };
+  std::vector<TextOptions> scenarios{with_vcpus(cpus), with_vcpus(2 * cpus)};
+  if (config_field("preempt").applies_to(conditions)) {
+    scenarios.emplace_back(with_vcpus(cpus)).values["preempt"] = "holder:every=10ms:for=2ms";
+  }
+  return scenarios;
+}
+
+}  // namespace
+
+StudyPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
+  StudyPlan plan;
+  add_interleaved(plan, std::array{resolve(options, allowed_cpus)});
+  return plan;
+}
+
+StudyPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus) {
+  StudyPlan plan;
+  options.values.try_emplace("repeat", std::to_string(comparison_repetitions));
+  const bool locks_are_named = options.values.contains("lock");
+  const std::vector<std::string> locks =
+      locks_are_named ? reading("--lock", [&] { return named_locks(options.values["lock"]); })
+                      : default_locks(conditions_of(options, allowed_cpus), plan);
+  std::vector<TextOptions> scenarios = scenarios_of(options, allowed_cpus, plan);
+  // Asking for more repetitions is asking to wait longer, so they do not shorten the runs.
+  const Nanos duration =
+      default_comparison_duration(scenarios.size() * locks.size() * comparison_repetitions);
+
+  for (TextOptions& scenario : scenarios) {
+    scenario.values.try_emplace("duration", spell_time(duration));
+    std::vector<Request> rivals;
+    for (const std::string& lock : locks) {
+      scenario.values["lock"] = lock;
+      rivals.push_back(resolve(scenario, allowed_cpus));
+    }
+    add_interleaved(plan, rivals);
+  }
+  return plan;
+}
+
+Nanos default_comparison_duration(std::size_t run_count) {
+  const Nanos share = Nanos{12s} / static_cast<i64>(run_count) - set_up_time - Config{}.warm_up;
+  // Whole periods of the default preemption, so that it takes the same share of every run.
+  return std::clamp<Nanos>(share - share % 10ms, 50ms, 200ms);
+}
+
+Nanos expected_length(const Config& config) {
+  return config.image ? 0ns : set_up_time + config.warm_up + config.duration;
+}
+
+}  // namespace pvlab

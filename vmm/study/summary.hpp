@@ -1,0 +1,59 @@
+// Runs grouped by scenario and lock, and reduced over their repetitions.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "statistics.hpp"
+#include "study.hpp"
+
+namespace pvlab {
+
+// Shares of the elapsed time, which add up to 1.
+struct LockShares {
+  double held_running = 0;
+  std::optional<double> held_preempted;
+  double free_with_waiters = 0;
+  double free = 0;
+};
+
+struct Digest {
+  std::optional<Sample> throughput;  // acquisitions a second
+  std::optional<WaitTimes> wait;     // the median of each percentile, and the longest of all
+  std::optional<double> fairness;
+  std::optional<double> steal;  // a share of the vCPUs' time
+  std::optional<LockShares> lock_time;
+  // Totals.
+  u64 violations = 0;
+  InjectionCounts injected;
+};
+
+// One lock in one scenario. It points into the Study that it was made from.
+struct Contender {
+  std::string name;
+  // A run that was cut short counts only if there is no other.
+  std::vector<const RunResult*> runs;
+  RunStatus status = RunStatus::ok;  // the first failure, if there was one
+  Digest digest;
+  std::optional<Ratio> to_best;  // only for those that ended well
+};
+
+struct ScenarioSummary {
+  std::string name;
+  std::vector<Contender> contenders;  // in the order of their first runs
+  std::optional<std::size_t> best;
+
+  [[nodiscard]] const Config& config() const { return contenders.front().runs.front()->config; }
+};
+
+// Absent for an image, and for a run that ended before it measured anything.
+std::optional<double> throughput_of(const RunResult& run, const Figures& figures);
+// Of all VMs together, or of one.
+Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm = std::nullopt);
+// The lock's SPEC, or the image's file name.
+std::string contender_name(const Config& config);
+std::vector<ScenarioSummary> summarise(const Study& study);
+
+}  // namespace pvlab
