@@ -15,6 +15,8 @@ if(PVLAB_HAS_KVM)
   pvlab_library(kvm LINK pvlab_measure pvlab_image)
   pvlab_embed_guest(pvlab_kvm kvm/built_in_guest.cpp experiment_guest)
   target_link_libraries(pvlab_experiment PUBLIC pvlab_kvm)
+  pvlab_library(host_abi LINK pvlab_kvm)
+  pvlab_embed_guest(pvlab_host_abi host_abi/rig.cpp host_abi_guest)
 endif()
 
 find_package(Boost REQUIRED)

@@ -28,6 +28,9 @@ Vm::Vm(const Device& device, VmSettings settings)
   }
   add_memory(0, GuestAddress{0}, ram_.bytes());
   add_memory(1, SystemArea::base, system_.bytes());
+  if (settings.kernel_irqchip) {
+    control(file_, KVM_CREATE_IRQCHIP, nullptr, "create KVM's interrupt controller");
+  }
 
   CpuidTable cpuid = device.supported_cpuid();
   if (settings.hide_hypervisor) {
@@ -39,6 +42,11 @@ Vm::Vm(const Device& device, VmSettings settings)
     const Vcpu& vcpu = vcpus_.emplace_back(file_, cpu, mapping_bytes);
     vcpu.set_cpuid(cpuid);
     vcpu.share_host_tsc();
+    if (settings.kernel_irqchip) {
+      // All but the first would wait for a start-up IPI.
+      const kvm_mp_state runnable{KVM_MP_STATE_RUNNABLE};
+      control(vcpu.file(), KVM_SET_MP_STATE, &runnable, "make a vCPU runnable");
+    }
   }
 }
 

@@ -9,6 +9,8 @@ struct VmSettings {
   u64 ram_bytes;  // a multiple of the page size
   u32 vcpu_count = 1;
   bool hide_hypervisor = false;
+  // KVM's own hypercalls need it. HLT then never reaches the VMM.
+  bool kernel_irqchip = false;
 };
 
 // As if called as entry(arguments...), with the return address at `stack`.
