@@ -35,6 +35,14 @@ struct Acquisition {
 enum class Context : u32 { task, interrupt };
 inline constexpr std::size_t context_count = 2;
 
+// Steal as a vCPU itself sees it, in the workloads that look.
+struct StealView {
+  Ticks last_reading;  // 0 if it does not look; `never` while it sleeps
+  Ticks gaps;          // in its clock
+  u64 record_ns;       // what its steal record gained during `record_span`
+  Ticks record_span;
+};
+
 struct alignas(isolation_bytes) Track {
   // Kept current at every step: the host reads them wherever it has stopped the vCPU.
   Activity activity;
@@ -51,8 +59,7 @@ struct alignas(isolation_bytes) Track {
   u64 ipi_rounds;
   u64 ipis_sent;
   u64 ipis_received;
-  Ticks clock_gaps;
-  u64 record_steal_ns;
+  StealView steal;
 
   std::array<u64, event_count> events;
   Histogram waits;

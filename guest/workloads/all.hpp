@@ -1,13 +1,15 @@
 // The one list of workloads, and the entry through which an engine starts one.
 #pragma once
 
+#include "duty_cycle.hpp"
 #include "guest/runtime/text.hpp"
+#include "ipi_rounds.hpp"
 #include "locks/all.hpp"
 #include "simple.hpp"
 
 namespace pvlab::guest {
 
-using AllWorkloads = TypeList<Simple>;
+using AllWorkloads = TypeList<Simple, IpiRounds, Busy, Idle>;
 
 // A vCPU's whole life. Only this call is indirect; the loop inside is compiled for its lock.
 using Entry = void (*)(const pvlab_boot_info&);
@@ -19,6 +21,9 @@ void run_workload(const pvlab_boot_info& boot) {
     const Plan& plan = block.plan;
     block.lock_count = sizeof...(OptionalLock);
     apply_parameters<P, Workload>(plan.workload.values);
+    if constexpr (requires { Workload::template set_up<P, OptionalLock...>(); }) {
+      Workload::template set_up<P, OptionalLock...>();
+    }
     (boot_lock<P, OptionalLock>(plan.lock.values), ...);
   });
   Workload::template run<P, OptionalLock...>();

@@ -39,6 +39,13 @@ struct LockTime {
   Nanos free{};
 };
 
+struct IpiFigures {
+  u64 rounds = 0;
+  u64 sent = 0;
+  u64 received = 0;
+  std::optional<WaitTimes> round_time;  // only where IPIs are all that the workload does
+};
+
 // Of one VM, or of all: totals, but for `lock_time`, which is the mean over the locks.
 struct Figures {
   u64 acquisitions = 0;
@@ -46,9 +53,18 @@ struct Figures {
   std::optional<double> fairness;  // Jain's index over the vCPUs' acquisitions
   std::optional<WaitTimes> wait;
   std::optional<LockTime> lock_time;
+  std::optional<IpiFigures> ipis;
   InjectionCounts injected;
   std::array<u64, event_count> events{};
   ExitCounts exits{};
+};
+
+// The guest's own evidence of steal, from the workloads `busy` and `idle`.
+struct SeenSteal {
+  Nanos clock_gaps{};
+  // What its steal record gained, and between which first and last look.
+  Nanos record{};
+  Nanos record_span{};
 };
 
 struct VcpuResult {
@@ -57,6 +73,7 @@ struct VcpuResult {
   u64 acquisitions = 0;
   Nanos longest_wait{};
   TimeSplit times;
+  std::optional<SeenSteal> seen;
 };
 
 struct SliceLateness {

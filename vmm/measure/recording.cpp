@@ -24,6 +24,16 @@ struct Waits {
     add_each(histogram.counts, more.histogram.counts);
     longest = std::max(longest, more.longest);
   }
+
+  [[nodiscard]] std::optional<WaitTimes> times(const TickScale& scale) const {
+    if (value_count(histogram) == 0) {
+      return std::nullopt;
+    }
+    const auto at = [&](double fraction) {
+      return scale.length_of(std::min(Ticks{percentile(histogram, fraction)}, longest));
+    };
+    return WaitTimes{at(0.5), at(0.99), at(0.999), scale.length_of(longest)};
+  }
 };
 
 // The guest books a wait only after its unlock, so the last one is added here.
@@ -51,11 +61,14 @@ class Sum {
     figures_.injected.missed += counts.missed;
   }
 
-  void add(const Track& track, const Waits& waits) {
+  void add(const Track& track, const Waits& waits, bool waits_for_locks) {
     figures_.acquisitions += track.acquisitions;
     figures_.violations += track.violations;
     add_each(figures_.events, track.events);
-    waits_.add(waits);
+    (waits_for_locks ? waits_ : ipi_rounds_).add(waits);
+    ipis_.rounds += track.ipi_rounds;
+    ipis_.sent += track.ipis_sent;
+    ipis_.received += track.ipis_received;
   }
 
   void add_share(u64 acquisitions) {
@@ -71,12 +84,10 @@ class Sum {
       figures.fairness =
           std::pow(static_cast<double>(figures.acquisitions), 2) / sharers_ / squares_;
     }
-    if (value_count(waits_.histogram) != 0) {
-      const auto at = [&](double fraction) {
-        return recording.scale.length_of(
-            std::min(Ticks{percentile(waits_.histogram, fraction)}, waits_.longest));
-      };
-      figures.wait = {at(0.5), at(0.99), at(0.999), recording.scale.length_of(waits_.longest)};
+    figures.wait = waits_.times(recording.scale);
+    if (ipis_.sent + ipis_.received != 0) {
+      figures.ipis = ipis_;
+      figures.ipis->round_time = ipi_rounds_.times(recording.scale);
     }
     if (!lock_times_.empty()) {
       figures.lock_time = mean_lock_time(recording);
@@ -105,10 +116,26 @@ class Sum {
 
   Figures figures_;
   Waits waits_;
+  IpiFigures ipis_;
+  Waits ipi_rounds_;
   double squares_ = 0;
   u32 sharers_ = 0;
   std::vector<std::pair<LockTime, u32>> lock_times_;
 };
+
+std::optional<SeenSteal> seen_steal(const StealView& view, const Recording& recording) {
+  if (view.last_reading == Ticks{}) {
+    return std::nullopt;
+  }
+  const TickScale& scale = recording.scale;
+  // A vCPU that was preempted at the end never saw that gap close.
+  const Nanos open_gap =
+      view.last_reading == Ticks::never()
+          ? 0ns
+          : recording.window.overlap({scale.instant_of(view.last_reading), never});
+  return SeenSteal{scale.length_of(view.gaps) + open_gap, Nanos{view.record_ns},
+                   scale.length_of(view.record_span)};
+}
 
 VcpuResult measure_vcpu(const Recording& recording, VcpuId id, std::array<Sum*, 2> sums) {
   VcpuResult vcpu{.vm = recording.shape.vm_of(id),
@@ -125,11 +152,14 @@ VcpuResult measure_vcpu(const Recording& recording, VcpuId id, std::array<Sum*, 
     const Track& track = memory.track(vcpu.id, context);
     const Waits waits = waits_of(track, recording);
     vcpu.acquisitions += track.acquisitions;
-    vcpu.longest_wait = std::max(vcpu.longest_wait, recording.scale.length_of(waits.longest));
+    if (memory.lock_count() != 0) {
+      vcpu.longest_wait = std::max(vcpu.longest_wait, recording.scale.length_of(waits.longest));
+    }
     for (Sum* sum : sums) {
-      sum->add(track, waits);
+      sum->add(track, waits, memory.lock_count() != 0);
     }
   }
+  vcpu.seen = seen_steal(memory.track(vcpu.id, Context::task).steal, recording);
   if (memory.lock_count() != 0) {
     for (Sum* sum : sums) {
       sum->add_share(vcpu.acquisitions);
