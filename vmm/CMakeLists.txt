@@ -27,10 +27,13 @@ pvlab_library(study LINK pvlab_options Boost::headers)
 pvlab_library(report LINK pvlab_study nlohmann_json::nlohmann_json)
 set_source_files_properties(report/host_facts.cpp PROPERTIES
   COMPILE_DEFINITIONS PVLAB_VERSION="${PROJECT_VERSION}")
+pvlab_library(steal LINK pvlab_options pvlab_experiment)
+target_compile_options(pvlab_steal PRIVATE -Og)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(pvlab ${cli_sources})
 target_link_libraries(pvlab PRIVATE pvlab_report pvlab_experiment pvlab_warnings CLI11::CLI11)
+target_link_libraries(pvlab PRIVATE pvlab_steal)
 set_target_properties(pvlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # None of this runs during a measurement, and optimising it would double the time of a first build.
 foreach(target pvlab_options pvlab_study pvlab_report pvlab)

@@ -7,6 +7,7 @@ if(PVLAB_HAS_KVM)
     list(APPEND contents --file "$<TARGET_FILE:${target}>")
   endforeach()
   list(APPEND contents --run kvm_tests)
+  list(APPEND contents --file "$<TARGET_FILE:host_abi_tests>" --run host_abi_tests)
 endif()
 
 add_test(NAME stock_kvm COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${contents})

@@ -28,6 +28,7 @@ struct Command {
 
 Command run_command();
 Command compare_command();
+Command steal_command();
 Command list_command();
 Command doctor_command();
 

@@ -39,9 +39,12 @@ Destination::Destination(const TextOptions& options) {
 
 void Destination::write(const Report& report) const {
   const Colour colour = file_ ? Colour::off : colour_for(STDOUT_FILENO);
-  const std::string text = format_ == Format::json  ? render_json(report)
-                           : format_ == Format::csv ? render_csv(report)
-                                                    : render_table(report, colour);
+  write_text(format_ == Format::json  ? render_json(report)
+             : format_ == Format::csv ? render_csv(report)
+                                      : render_table(report, colour));
+}
+
+void Destination::write_text(std::string_view text) const {
   if (file_) {
     file_->write(text);
   } else {

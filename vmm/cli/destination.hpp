@@ -12,6 +12,8 @@ namespace pvlab {
 
 class Destination {
  public:
+  enum class Format : u8 { table, json, csv };
+
   static std::vector<CommandOption> options();
 
   // Throws InputError.
@@ -19,12 +21,13 @@ class Destination {
 
   [[nodiscard]] bool is_table_on_stdout() const { return !file_ && format_ == Format::table; }
   [[nodiscard]] bool is_data_on_stdout() const { return !file_ && format_ != Format::table; }
-  // Throws HostError.
+  [[nodiscard]] Format format() const { return format_; }
+  [[nodiscard]] bool is_file() const { return file_.has_value(); }
+  // Both throw HostError, and replace what a file held.
   void write(const Report& report) const;
+  void write_text(std::string_view text) const;
 
  private:
-  enum class Format : u8 { table, json, csv };
-
   Format format_ = Format::table;
   std::optional<OutputFile> file_;
 };

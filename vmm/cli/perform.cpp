@@ -3,44 +3,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "console.hpp"
 #include "destination.hpp"
 #include "interruption.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
-#include "vmm/report/console_text.hpp"
 #include "vmm/study/noise.hpp"
 
 namespace pvlab {
 namespace {
-
-// An engine's hooks must not throw, so a failed write is kept for later and stops the run.
-class Console {
- public:
-  Console(u32 vm_count, int descriptor)
-      : text_(vm_count, isatty(descriptor) == 1 ? ConsoleText::Reader::terminal
-                                                : ConsoleText::Reader::program),
-        descriptor_(descriptor) {}
-
-  void add(VmId vm, std::string_view bytes) { write(text_.add(vm, bytes)); }
-  void finish() { write(text_.finish()); }
-  [[nodiscard]] const std::exception_ptr& error() const { return error_; }
-
- private:
-  void write(std::string_view text) {
-    try {
-      if (!error_) {
-        write_all(descriptor_, text,
-                  descriptor_ == STDOUT_FILENO ? "standard output" : "standard error");
-      }
-    } catch (const HostError&) {
-      error_ = std::current_exception();
-    }
-  }
-
-  ConsoleText text_;
-  int descriptor_;
-  std::exception_ptr error_;
-};
 
 Study run_in_view(const StudyPlan& plan, const Destination& destination) {
   const ProgressLine progress(plan);

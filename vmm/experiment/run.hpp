@@ -26,7 +26,8 @@ struct RunHooks {
   // Asked ten times a second, and at once after a signal has interrupted that thread. True ends the
   // run with what it has measured. The run's other threads block every signal of the user's.
   std::function<bool(Nanos since_launch)> should_stop;
-  // Called every `sample_every` of the measurement, and at its end.
+  // Called as the measurement starts, every `sample_every` of it, and at its end. A call that is
+  // overdue by a whole period is left out. The native engine makes none.
   std::function<void(Nanos elapsed, const std::vector<VcpuSample>&)> sample;
   Nanos sample_every = 1s;
 };

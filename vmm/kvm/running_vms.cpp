@@ -1,10 +1,24 @@
 #include "running_vms.hpp"
 
+#include <bit>
+
 #include "vmm/measure/percentile.hpp"
 #include "vmm/measure/setup.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::kvm {
+namespace {
+
+// KVM or the guest may be writing it. A whole word at a time, so that the steal is never torn.
+pvlab_steal_record copy_of(const pvlab_steal_record& record) {
+  std::array<u64, sizeof record / sizeof(u64)> words{};
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    words[index] = __atomic_load_n(reinterpret_cast<const u64*>(&record) + index, __ATOMIC_RELAXED);
+  }
+  return std::bit_cast<pvlab_steal_record>(words);
+}
+
+}  // namespace
 
 RunningVms::RunningVms(const Config& config, IdVector<VmId, Vm>& vms,
                        IdVector<VmId, VmAttachment> attached)
@@ -50,6 +64,12 @@ HypervisorSettings RunningVms::place_threads(TickScale scale) {
 
 Outcome RunningVms::run(const RunHooks& hooks) {
   const Nanos stolen_before = config_.image ? 0ns : stolen_from(config_.cpus);
+  i64 next_sample_index = 0;
+  // An image is measured from its launch, and may end before this thread runs again.
+  if (hooks.sample && config_.image) {
+    take_sample(hooks);
+    ++next_sample_index;
+  }
   try {
     const UserSignalsBlocked blocked;
     for (const PcpuId id : IdRange<PcpuId>(pcpus_.size())) {
@@ -61,7 +81,7 @@ Outcome RunningVms::run(const RunHooks& hooks) {
   }
 
   Outcome outcome = Outcome::ran_its_course;
-  for (i64 samples = 0; outcome == Outcome::ran_its_course;) {
+  while (outcome == Outcome::ran_its_course) {
     const u32 news = news_.load();
     pass_on_console(hooks);
     std::unique_lock lock(mutex_);
@@ -69,7 +89,7 @@ Outcome RunningVms::run(const RunHooks& hooks) {
     lock.unlock();
     const Instant time = now();
     const Instant next_sample = hooks.sample && window.start != never
-                                    ? window.start + hooks.sample_every * (samples + 1)
+                                    ? window.start + hooks.sample_every * next_sample_index
                                     : never;
     if (time >= window.end) {
       break;
@@ -80,9 +100,11 @@ Outcome RunningVms::run(const RunHooks& hooks) {
       outcome = Outcome::boot_timed_out;
     } else if (time >= next_sample) {
       take_sample(hooks);
-      samples = (time - window.start) / hooks.sample_every;
+      next_sample_index = (time - window.start) / hooks.sample_every + 1;
     } else {
-      sleep_while(news_, news, std::min<Nanos>(100ms, next_sample - time));
+      // Nothing announces the end of the boot, from which samples are due.
+      const Nanos longest_sleep = hooks.sample && window.start == never ? 1ms : 100ms;
+      sleep_while(news_, news, std::min(longest_sleep, next_sample - time));
     }
   }
 
@@ -136,7 +158,7 @@ void RunningVms::take_sample(const RunHooks& hooks) {
     const pvlab_steal_record* record = hypervisor_->steal_record(id);
     samples.push_back({config_.shape.vm_of(id), config_.shape.cpu_of(id),
                        with_linux_steal(hypervisor_->times_until(id, time), id),
-                       record == nullptr ? std::nullopt : std::optional{*record}});
+                       record == nullptr ? std::nullopt : std::optional{copy_of(*record)}});
   }
   const Nanos elapsed = hypervisor_->window().overlap({Instant{}, time});
   lock.unlock();

@@ -1,0 +1,38 @@
+// What /proc says of one thread. It may end at any moment, and then its files read as absent.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "snapshot.hpp"
+
+namespace pvlab::steal {
+
+struct TaskStatus {
+  std::string name;  // untrusted
+  bool is_alive = false;
+  u64 started_at = 0;  // tells it from an earlier task with the same id
+  bool has_run_a_guest = false;
+};
+
+struct TaskTimes {
+  Nanos on_cpu{};
+  Nanos waiting{};
+  u64 turns = 0;
+};
+
+// Each takes the folder of a process or of a thread. These three throw HostError if permission is
+// refused.
+std::optional<TaskStatus> read_status(const std::filesystem::path& task);
+std::optional<TaskTimes> read_times(const std::filesystem::path& task);
+std::vector<TaskId> list_threads(const std::filesystem::path& process);
+
+// These two need the right to trace the process, and find nothing without it.
+// The vCPU whose KVM_RUN the thread sleeps in.
+std::optional<CpuId> vcpu_slept_in(const std::filesystem::path& task);
+std::size_t count_open_vcpus(const std::filesystem::path& process);
+
+// From the names that QEMU and Firecracker give their vCPU threads.
+std::optional<CpuId> vcpu_named(std::string_view thread_name);
+
+}  // namespace pvlab::steal

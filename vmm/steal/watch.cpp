@@ -1,0 +1,50 @@
+#include "watch.hpp"
+
+#include "vmm/support/errors.hpp"
+#include "vmm/support/threads.hpp"
+
+namespace pvlab::steal {
+
+RunResult watch_run(const Config& config, const Watcher& watcher, RunHooks hooks) {
+  if (config.engine == EngineKind::native) {
+    throw InputError(
+        "steal time is what a hypervisor takes from vCPUs, and the native engine has neither. Use "
+        "--engine kvm; --scheduler host then leaves the scheduling to Linux.");
+  }
+  hooks.should_stop = [&](Nanos /*since_launch*/) { return watcher.should_stop(); };
+  hooks.sample_every = watcher.interval;
+  hooks.sample = [&](Nanos elapsed, const std::vector<VcpuSample>& samples) {
+    Snapshot snapshot{elapsed};
+    for (const VcpuSample& sample : samples) {
+      snapshot.vcpus.push_back({VcpuKey{number(config.shape.vcpu(sample.vm, sample.id))},
+                                {sample.vm, sample.id},
+                                sample.times,
+                                sample.record});
+    }
+    watcher.take(snapshot);
+  };
+  return run_experiment(config, hooks);
+}
+
+WatchEnd watch_process(VmmProcess& process, const Watcher& watcher) {
+  const Nanos start = read_clock(CLOCK_MONOTONIC);
+  const auto now = [&] { return read_clock(CLOCK_MONOTONIC) - start; };
+  for (bool is_last = false;;) {
+    const std::optional<Snapshot> snapshot = process.snapshot(now());
+    if (!snapshot) {
+      return WatchEnd::process_ended;
+    }
+    watcher.take(*snapshot);
+    if (is_last) {
+      return WatchEnd::stopped;
+    }
+    const Nanos due = (now() / watcher.interval + 1) * watcher.interval;
+    while (!(is_last = watcher.should_stop()) && now() < due) {
+      // In short steps, for a signal that comes just before the sleep.
+      const timespec step = to_timespec(std::clamp<Nanos>(due - now(), 0ns, 100ms));
+      nanosleep(&step, nullptr);
+    }
+  }
+}
+
+}  // namespace pvlab::steal
