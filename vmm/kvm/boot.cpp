@@ -13,6 +13,7 @@ namespace {
 constexpr u64 kibibyte = 1024;
 constexpr u64 mebibyte = kibibyte * kibibyte;
 constexpr u64 page = 4 * kibibyte;
+constexpr u64 guard_bytes = page;  // unmapped, below each stack
 constexpr u64 smallest_stack = 16 * kibibyte;
 constexpr u64 largest_stack = mebibyte;
 // Above the thread pointer: its own address, and room for the stack protector's word.
@@ -66,6 +67,7 @@ void start_vcpu(Vm& vm, CpuId cpu, const Config& config, const ElfImage& image,
   put(vm.memory(), GuestAddress{thread_pointer}, thread_pointer);
   put_bytes(vm.memory(), GuestAddress{locals_start}, locals.initial);
   put(vm.memory(), stack, return_stub_address);
+  vm.system().unmap(GuestAddress{top - layout.bytes_per_vcpu});
   vm.start(cpu, {.entry = image.entry(),
                  .stack = stack,
                  .thread_pointer = GuestAddress{thread_pointer},
@@ -78,12 +80,13 @@ void start_vcpu(Vm& vm, CpuId cpu, const Config& config, const ElfImage& image,
 RamLayout lay_out_ram(const Config& config, const ElfImage& image) {
   const u64 vcpus = config.shape.vcpus_per_vm;
   const ThreadLocalTemplate& locals = image.thread_locals();
-  const u64 locals_bytes = locals.size + std::max(thread_header_bytes, locals.alignment);
+  const u64 extra_bytes =
+      guard_bytes + locals.size + std::max(thread_header_bytes, locals.alignment);
   const u64 experiment = round_up(number(image.end()), page);
   const u64 free_start =
       round_up(experiment + (config.image ? 0 : experiment_layout(config).bytes()), page);
   const auto needed_with = [&](u64 stack) {
-    return free_start + vcpus * round_up(stack + locals_bytes, page) + page;
+    return free_start + vcpus * round_up(stack + extra_bytes, page) + page;
   };
 
   u64 ram = round_up(config.memory_bytes, page);
@@ -103,7 +106,7 @@ RamLayout lay_out_ram(const Config& config, const ElfImage& image) {
                         ? fmt::format("Pass --memory {}MiB or more.", needed / mebibyte)
                         : "A VM has at most 3 GiB, so make the image smaller."));
   }
-  const u64 bytes_per_vcpu = round_up(stack + locals_bytes, page);
+  const u64 bytes_per_vcpu = round_up(stack + extra_bytes, page);
   return {ram, GuestAddress{experiment}, GuestAddress{free_start},
           GuestAddress{ram - page - vcpus * bytes_per_vcpu}, bytes_per_vcpu};
 }

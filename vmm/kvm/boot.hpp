@@ -1,8 +1,9 @@
 // The boot contract: where everything goes in RAM, and how each vCPU starts.
 //
-//     0       4 KiB               1 MiB                                                 end of RAM
-//     | null  | boot information  | image | experiment | free | stacks, each below its TLS | spare
-//     page |
+//     0      4 KiB              1 MiB                                        end of RAM
+//     | null | boot information | image | experiment | free | vCPU 0 | vCPU 1 | spare |
+//
+// A vCPU's part is a guard page, its stack, and its thread-local storage.
 #pragma once
 
 #include "vm.hpp"

@@ -26,7 +26,9 @@ constexpr u64 io_bitmap = task_states + PVLAB_MAX_VCPUS * task_state_bytes;  // 
 constexpr u64 io_bitmap_end = io_bitmap + 65536 / 8;
 constexpr u64 exception_stacks = io_bitmap_end + page;
 constexpr u64 exception_stack_bytes = 256;
-constexpr u64 area_bytes = exception_stacks + PVLAB_MAX_VCPUS * exception_stack_bytes;
+constexpr u64 spare_tables = exception_stacks + PVLAB_MAX_VCPUS * exception_stack_bytes;
+constexpr u64 area_bytes = spare_tables + PVLAB_MAX_VCPUS * page;
+static_assert(area_bytes <= large_page);
 
 constexpr u32 vector_count = 32;
 constexpr u64 stub_bytes = 8;
@@ -113,6 +115,19 @@ void SystemArea::map_memory(u64 ram_bytes) {
     }
   }
   map_small_pages(own_page_table, address_of(0), address_of(area_bytes), kernel_page);
+}
+
+void SystemArea::unmap(GuestAddress page_start) {
+  const u64 region = number(page_start) / large_page;
+  u64& entry = *GuestMemory(bytes()).object<u64>(GuestAddress{large_page_tables + region * 8});
+  if ((entry & is_large) != 0) {
+    const u64 table = spare_tables + spare_tables_used_++ * page;
+    for (u64 index = 0; index < large_page / page; ++index) {
+      put(table + index * 8, (region * large_page + index * page) | user_page);
+    }
+    entry = address_of(table) | user_table;
+  }
+  put(entry / page * page - number(base) + number(page_start) % large_page / page * 8, u64{0});
 }
 
 void SystemArea::write_descriptors(u32 vcpu_count) {

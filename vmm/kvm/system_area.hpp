@@ -20,6 +20,8 @@ class SystemArea {
   SystemArea(u64 ram_bytes, u32 vcpu_count);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return mapping_.bytes(); }
+  // Makes a page of RAM fault. For one page of each vCPU, before the VM first runs.
+  void unmap(GuestAddress page_start);
   // Changes `registers` to 64-bit mode in `ring`, with SSE on and all ports allowed.
   void enter_long_mode(kvm_sregs& registers, CpuId cpu, u32 ring) const;
 
@@ -34,6 +36,7 @@ class SystemArea {
   void write_descriptors(u32 vcpu_count);
 
   Mapping mapping_;
+  u64 spare_tables_used_ = 0;
 };
 
 }  // namespace pvlab::kvm

@@ -30,6 +30,7 @@ class Vm {
   void start(CpuId cpu, const StartState& state);
 
   [[nodiscard]] GuestMemory memory() const { return GuestMemory(ram_.bytes()); }
+  [[nodiscard]] SystemArea& system() { return system_; }
   [[nodiscard]] const SystemArea& system() const { return system_; }
   [[nodiscard]] Vcpu& vcpu(CpuId cpu) { return vcpus_[cpu]; }
   [[nodiscard]] const Vcpu& vcpu(CpuId cpu) const { return vcpus_[cpu]; }
