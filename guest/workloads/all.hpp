@@ -2,6 +2,7 @@
 #pragma once
 
 #include "duty_cycle.hpp"
+#include "entry.hpp"
 #include "guest/runtime/text.hpp"
 #include "ipi_rounds.hpp"
 #include "locks/all.hpp"
@@ -10,9 +11,6 @@
 namespace pvlab::guest {
 
 using AllWorkloads = TypeList<Simple, IpiRounds, Busy, Idle>;
-
-// A vCPU's whole life. Only this call is indirect; the loop inside is compiled for its lock.
-using Entry = void (*)(const pvlab_boot_info&);
 
 template <class P, class Workload, class... OptionalLock>
 void run_workload(const pvlab_boot_info& boot) {

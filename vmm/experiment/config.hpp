@@ -2,11 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "locks/parameter.hpp"
+#include "machine_profile.hpp"
 #include "vmm/hypervisor/host_options.hpp"
 #include "vmm/hypervisor/preemption_plan.hpp"
 #include "vmm/support/host_cpus.hpp"
@@ -14,7 +16,7 @@
 
 namespace pvlab {
 
-enum class EngineKind : u8 { kvm, native };
+enum class EngineKind : u8 { kvm, native, sim };
 enum class SchedulerKind : u8 { vmm, host };
 
 inline constexpr u64 largest_memory_bytes = u64{3} << 30U;
@@ -41,6 +43,7 @@ struct Config {
   EngineKind engine = EngineKind::kvm;
   SchedulerKind scheduler = SchedulerKind::vmm;
   std::filesystem::path kvm_device = "/dev/kvm";
+  std::shared_ptr<const MachineProfile> machine;  // for the simulator; `cpus` are then its own
 
   VmShape shape;
   u32 nodes = 1;

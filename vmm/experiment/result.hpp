@@ -89,6 +89,15 @@ struct HostNoise {
   std::optional<SliceLateness> slice_lateness;
 };
 
+// What only the simulator can count.
+struct ModelCounts {
+  u64 transfers_within = 0;  // of cache lines, within a socket and across sockets
+  u64 transfers_across = 0;
+  u64 failed_store_conditionals = 0;
+  u64 most_failures_in_a_row = 0;
+  u64 events = 0;  // that it handled, boot and warm-up included
+};
+
 struct RunResult {
   Config config;
   RunStatus status = RunStatus::ok;
@@ -100,6 +109,7 @@ struct RunResult {
   IdVector<VmId, Figures> vms;
   std::vector<VcpuResult> vcpus;
   std::optional<HostNoise> noise;
+  std::optional<ModelCounts> model;
   std::vector<std::string> warnings;  // from the engine, each with its remedy
 };
 

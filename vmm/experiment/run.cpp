@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include "vmm/native/engine.hpp"
+#include "vmm/sim/engine.hpp"
 #include "vmm/support/errors.hpp"
 
 #if PVLAB_HAS_KVM
@@ -32,6 +33,9 @@ KvmFacts examine_kvm(const std::filesystem::path& device) {
 RunResult run_experiment(const Config& config, const RunHooks& hooks) {
   if (config.engine == EngineKind::native) {
     return native::run(config, hooks);
+  }
+  if (config.engine == EngineKind::sim) {
+    return sim::run(config, hooks, sim::built_in_entry);
   }
 #if PVLAB_HAS_KVM
   return kvm::run(config, hooks);

@@ -1,0 +1,97 @@
+// Who owns and who shares each cache line, and what moving one costs.
+//
+// A line serves one request at a time, in the order of their arrival. Since that order is known
+// as a request arrives, it takes effect at once, and only its completion time lies in the future.
+// Caches have no capacity limit, and values are not kept here.
+#pragma once
+
+#include <unordered_map>
+
+#include "locks/random.hpp"
+#include "vmm/experiment/machine_profile.hpp"
+#include "vmm/support/resources.hpp"
+
+namespace pvlab::sim {
+
+// Threads of one core share its cache.
+struct Seat {
+  u16 core = 0;
+  u16 socket = 0;
+};
+
+struct Watcher;
+
+// All zeros is a line that nobody has touched.
+struct Line {
+  SimTime free_at;   // when it can serve another request
+  SimTime ready_at;  // when its last writer has it
+  u64 sockets;       // those with a copy
+  Watcher* watchers;
+  u32 version;  // changes whenever a core writes it
+  Seat owner;
+  bool exclusive;  // `owner` has the only copy
+};
+
+struct Transfer {
+  SimTime start;
+  SimTime done;
+};
+
+struct TransferCounts {
+  u64 within = 0;
+  u64 across = 0;
+};
+
+class Caches {
+ public:
+  Caches(const MachineProfile& profile, std::span<const std::byte> memory, u64 seed);
+
+  Line& line_of(const void* address) {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
+    return line_at(offset < size_ ? offset / cache_line_bytes : index_outside(address));
+  }
+
+  [[nodiscard]] static bool can_write(const Line& line, Seat seat) {
+    return line.exclusive && line.owner.core == seat.core;
+  }
+  [[nodiscard]] static bool can_read(const Line& line, Seat seat) {
+    return line.exclusive ? line.owner.core == seat.core
+                          : (sharers(line)[seat.core / 64] >> seat.core % 64 & 1U) != 0;
+  }
+
+  // For a seat that cannot read, or cannot write, the line as it is.
+  SimTime fetch_shared(Line& line, Seat seat, SimTime now);
+  Transfer fetch_exclusive(Line& line, Seat seat, SimTime now);
+
+  // How long after a write begins another core notices that its copy is gone.
+  [[nodiscard]] SimTime notice_delay(Seat writer, Seat reader) const {
+    return writer.core == reader.core       ? costs_.hit
+           : writer.socket == reader.socket ? costs_.invalidate_within / 2
+                                            : costs_.invalidate_across / 2;
+  }
+
+  [[nodiscard]] TransferCounts counts() const { return counts_; }
+
+ private:
+  // One bit a core follows each Line. They mean nothing while it is exclusive.
+  static u64* sharers(Line& line) { return reinterpret_cast<u64*>(&line + 1); }
+  static const u64* sharers(const Line& line) { return reinterpret_cast<const u64*>(&line + 1); }
+
+  Line& line_at(std::size_t index) {
+    return *reinterpret_cast<Line*>(lines_.bytes().data() + index * stride_);
+  }
+  std::size_t index_outside(const void* address);
+  SimTime jittered(SimTime cost);
+
+  CacheCosts costs_;
+  std::uintptr_t base_;
+  std::size_t size_;
+  std::size_t sharer_words_;
+  std::size_t stride_;
+  Mapping lines_;
+  std::unordered_map<std::uintptr_t, std::size_t> outside_;
+  Random random_;
+  TransferCounts counts_;
+};
+
+}  // namespace pvlab::sim

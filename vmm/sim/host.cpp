@@ -1,0 +1,140 @@
+#include "host.hpp"
+
+#include "vcpu.hpp"
+#include "vmm/measure/setup.hpp"
+
+namespace pvlab::sim {
+namespace {
+
+HypervisorSettings settings_for(const Config& config) {
+  IdVector<PcpuId, NodeId> nodes;
+  for (const HostCpu cpu : config.cpus) {
+    nodes.push_back(config.machine->topology.socket_of(cpu));
+  }
+  return hypervisor_settings(config, std::move(nodes), sim_scale);
+}
+
+}  // namespace
+
+Host::Host(const Config& config, std::span<const std::byte> memory,
+           IdVector<VmId, VmAttachment> vms)
+    : profile_(*config.machine),
+      caches_(profile_, memory, config.seed),
+      queue_(config.cpus.size()),
+      working_threads_(profile_.topology.cores()),
+      hypervisor_(settings_for(config), std::move(vms), *this) {
+  for (const HostCpu cpu : config.cpus) {
+    const PcpuId id{static_cast<u32>(pcpus_.size())};
+    pcpus_.push_back({id, Seat{static_cast<u16>(profile_.topology.core_of(cpu)),
+                               static_cast<u16>(number(profile_.topology.socket_of(cpu)))}});
+    queue_.set(id, SimTime{0});
+  }
+}
+
+bool Host::run_until(SimTime time, u64 budget) {
+  pause_after_ = events_ + budget;
+  while (events_ < pause_after_) {
+    // The window opens during an event, so its ends are looked up afresh.
+    const Interval window = hypervisor_.window();
+    const SimTime edge = time_at(before_window_ ? window.end : window.start);
+    pause_at_ = std::min(time, edge);
+    if (queue_.first_time() > pause_at_ || queue_.first_time() == far_future) {
+      now_ = std::max(now_, pause_at_);
+      if (pause_at_ == edge && !before_window_) {
+        before_window_ = caches_.counts();
+        continue;
+      }
+      return pause_at_ != edge;
+    }
+    now_ = queue_.first_time();
+    Pcpu& pcpu = pcpus_[queue_.first()];
+    running_seat_ = pcpu.seat;
+    if (pcpu.vcpu != nullptr) {
+      pcpu.vcpu->resume();
+    } else {
+      ++events_;
+      dispatch(pcpu);
+    }
+  }
+  return true;
+}
+
+void Host::dispatch(Pcpu& pcpu) {
+  const HypervisorCosts& costs = profile_.hypervisor;
+  const bool is_over = hypervisor_.is_over(instant_at(now_));
+  const Dispatch decision = is_over ? Dispatch{} : hypervisor_.dispatch(pcpu.id, instant_at(now_));
+  SimTime ready = now_ + deliver_pokes(pcpu);
+  pcpu.until = pcpu.attention = time_at(decision.until);
+  pcpu.poll_until = time_at(decision.poll_until);
+  pcpu.vcpu = decision.vcpu ? vcpus_[*decision.vcpu] : nullptr;
+  set_working(pcpu, pcpu.vcpu != nullptr);
+  if (pcpu.vcpu == nullptr) {
+    queue_.set(pcpu.id, std::max(pcpu.until, ready));
+    return;
+  }
+  const bool interrupted = hypervisor_.take_upcall(*decision.vcpu).has_value();
+  ready +=
+      costs.exit / 2 + (interrupted ? costs.interrupt : SimTime{0}) +
+      (std::exchange(pcpu.last_entered, pcpu.vcpu) != pcpu.vcpu ? costs.vcpu_switch : SimTime{0});
+  pcpu.vcpu->enter(pcpu, ready, interrupted);
+  queue_.set(pcpu.id, ready);
+}
+
+SimTime Host::deliver_pokes(const Pcpu& sender) {
+  const HypervisorCosts& costs = profile_.hypervisor;
+  SimTime spent{};
+  for (const PcpuId id : hypervisor_.pokes()) {
+    Pcpu& target = pcpus_[id];
+    if (id == sender.id) {
+      continue;
+    }
+    if (target.vcpu == nullptr && now_ < target.poll_until) {
+      bring_forward(target, now_ + spent + caches_.notice_delay(sender.seat, target.seat) * 4);
+      continue;
+    }
+    spent += costs.ipi_send;
+    if (target.vcpu == nullptr) {
+      bring_forward(target, now_ + spent + costs.wake);
+    } else {
+      target.attention = std::min(target.attention, now_ + spent + costs.ipi_latency);
+      target.vcpu->wake_at(target.attention);
+    }
+  }
+  hypervisor_.pokes().clear();
+  return spent;
+}
+
+void Host::notify(Line& line, Seat writer, SimTime start) {
+  ++line.version;
+  for (Watcher* watcher = std::exchange(line.watchers, nullptr); watcher != nullptr;
+       watcher = watcher->next) {
+    watcher->link = nullptr;
+    auto& spinner = static_cast<Vcpu&>(*watcher->spinner);
+    spinner.wake_at(start + caches_.notice_delay(writer, spinner.seat()));
+  }
+}
+
+void Host::wrote(const void* address) {
+  Line& line = caches_.line_of(address);
+  const bool is_at_hand = Caches::can_write(line, running_seat_);
+  notify(line, running_seat_,
+         is_at_hand ? now_ : caches_.fetch_exclusive(line, running_seat_, now_).start);
+}
+
+void Host::count_failed_stores(u64 in_a_row) {
+  if (is_measuring()) {
+    ++counts_.failed_store_conditionals;
+    counts_.most_failures_in_a_row = std::max(counts_.most_failures_in_a_row, in_a_row);
+  }
+}
+
+ModelCounts Host::counts() const {
+  ModelCounts counts = counts_;
+  const TransferCounts before = before_window_.value_or(caches_.counts());
+  counts.transfers_within = caches_.counts().within - before.within;
+  counts.transfers_across = caches_.counts().across - before.across;
+  counts.events = events_;
+  return counts;
+}
+
+}  // namespace pvlab::sim

@@ -1,0 +1,102 @@
+// The simulated host: its pCPUs, the order of their events, and the hypervisor that they run.
+#pragma once
+
+#include <optional>
+
+#include "caches.hpp"
+#include "event_queue.hpp"
+#include "vmm/experiment/result.hpp"
+#include "vmm/hypervisor/hypervisor.hpp"
+
+namespace pvlab::sim {
+
+class Vcpu;
+
+inline constexpr TickScale sim_scale{.hertz = SimTime::period::den};
+
+inline Instant instant_at(SimTime time) { return Instant{std::chrono::floor<Nanos>(time)}; }
+inline SimTime time_at(Instant instant) {
+  return instant >= instant_at(far_future) ? far_future : SimTime{instant.time_since_epoch()};
+}
+
+struct Pcpu {
+  PcpuId id{};
+  Seat seat;
+  Vcpu* vcpu = nullptr;  // null while it idles
+  Vcpu* last_entered = nullptr;
+  SimTime until{};      // what the hypervisor asked for
+  SimTime attention{};  // when the vCPU must exit: `until`, or sooner after a poke
+  SimTime poll_until{};
+  bool is_working = false;  // neither idle nor spinning, so it slows its core's other threads
+};
+
+class Host final : Mechanism {
+ public:
+  Host(const Config& config, std::span<const std::byte> memory, IdVector<VmId, VmAttachment> vms);
+
+  void add(Vcpu& vcpu) { vcpus_.push_back(&vcpu); }
+  // Runs events up to `time`, but no more than `budget`. False once the run is over.
+  bool run_until(SimTime time, u64 budget);
+
+  // The rest is for the vCPU that is running.
+
+  // Moves its pCPU's event. True if that is still the first, so that it can simply go on.
+  bool is_next(const Pcpu& pcpu, SimTime time) {
+    queue_.set(pcpu.id, time);
+    ++events_;
+    if (queue_.first() != pcpu.id || time > pause_at_ || events_ >= pause_after_) {
+      return false;
+    }
+    now_ = time;
+    return true;
+  }
+  void bring_forward(const Pcpu& pcpu, SimTime time) {
+    if (time < queue_.time_of(pcpu.id)) {
+      queue_.set(pcpu.id, std::max(time, now_));
+    }
+  }
+  // After an exit: lets the hypervisor choose what the pCPU does next.
+  void dispatch(Pcpu& pcpu);
+  void set_working(Pcpu& pcpu, bool working) {
+    working_threads_[pcpu.seat.core] += int{working} - int{std::exchange(pcpu.is_working, working)};
+  }
+  [[nodiscard]] bool shares_core(const Pcpu& pcpu) const {
+    return working_threads_[pcpu.seat.core] > 1;
+  }
+  // Wakes whoever spins on a line that `writer` begins to take at `start`.
+  void notify(Line& line, Seat writer, SimTime start);
+
+  [[nodiscard]] SimTime now() const { return now_; }
+  [[nodiscard]] bool is_measuring() const {
+    return hypervisor_.window().contains(instant_at(now_));
+  }
+  [[nodiscard]] const MachineProfile& profile() const { return profile_; }
+  [[nodiscard]] Caches& caches() { return caches_; }
+  [[nodiscard]] Hypervisor& hypervisor() { return hypervisor_; }
+  [[nodiscard]] u64 events() const { return events_; }
+
+  void count_failed_stores(u64 in_a_row);
+  [[nodiscard]] ModelCounts counts() const;
+
+ private:
+  void wrote(const void* address) override;
+  // Returns what that costs the pCPU which sends them.
+  SimTime deliver_pokes(const Pcpu& sender);
+
+  const MachineProfile& profile_;
+  Caches caches_;
+  EventQueue queue_;
+  IdVector<PcpuId, Pcpu> pcpus_;
+  IdVector<VcpuId, Vcpu*> vcpus_;
+  std::vector<int> working_threads_;  // of each core
+  Hypervisor hypervisor_;
+  SimTime now_{};
+  Seat running_seat_;
+  SimTime pause_at_{};
+  u64 pause_after_ = 0;
+  u64 events_ = 0;
+  std::optional<TransferCounts> before_window_;
+  ModelCounts counts_;
+};
+
+}  // namespace pvlab::sim

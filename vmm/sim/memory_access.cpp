@@ -1,0 +1,90 @@
+// What loads, stores and atomics cost. The caller makes the access itself as soon as these return.
+#include <cstring>
+
+#include "vcpu.hpp"
+
+namespace pvlab::sim {
+
+// A miss is always in step with the host, and while catching up the line may come or go.
+template <bool (*IsAtHand)(const Line&, Seat)>
+bool Vcpu::is_hit(const Line& line) {
+  if (time_ - in_step_at_ <= access_lookahead && IsAtHand(line, seat_)) [[likely]] {
+    return true;
+  }
+  catch_up();
+  return IsAtHand(line, seat_);
+}
+
+// Returns when this core has the only copy.
+SimTime Vcpu::own(Line& line, bool is_at_hand) {
+  const Transfer transfer = is_at_hand ? Transfer{time_, std::max(time_, line.ready_at)}
+                                       : host_.caches().fetch_exclusive(line, seat_, time_);
+  host_.notify(line, seat_, transfer.start);
+  return transfer.done;
+}
+
+void Vcpu::read(const void* address) {
+  Line& line = host_.caches().line_of(address);
+  if (is_hit<Caches::can_read>(line)) {
+    time_ += profile_.cache.hit;
+  } else {
+    time_ = in_step_at_ = host_.caches().fetch_shared(line, seat_, time_);
+  }
+}
+
+void Vcpu::write(const void* address) {
+  Line& line = host_.caches().line_of(address);
+  const bool is_at_hand = is_hit<Caches::can_write>(line);
+  stores_done_at_ = std::max(stores_done_at_, own(line, is_at_hand));
+  line.free_at = std::max(line.free_at, stores_done_at_);
+  time_ += profile_.cache.hit;
+}
+
+void Vcpu::prefetch(const void* address) {
+  Line& line = host_.caches().line_of(address);
+  if (!is_hit<Caches::can_write>(line)) {
+    own(line, false);
+  }
+}
+
+void Vcpu::fence() { time_ = std::max(time_, stores_done_at_) + profile_.core.atomic; }
+
+void Vcpu::update(const void* word, u32 size, const void* expected) {
+  const AtomicsModel& model = profile_.atomics;
+  const bool is_loop = model.kind == AtomicsModel::Kind::lr_sc ||
+                       (model.kind == AtomicsModel::Kind::amo && expected != nullptr) ||
+                       (size < sizeof(u32) && !model.exchange16);
+  Line& line = host_.caches().line_of(word);
+  time_ = std::max(time_, stores_done_at_);
+  if (is_loop && !model.strong_progress) {
+    reserve_and_store(line, word, size, expected);
+    return;
+  }
+  const bool is_at_hand = is_hit<Caches::can_write>(line);
+  // A loop takes a load, a compare and a branch more, and the line waits for those.
+  time_ = own(line, is_at_hand) + profile_.core.atomic + profile_.cache.hit * (is_loop ? 3 : 0);
+  line.free_at = std::max(line.free_at, time_);
+  in_step_at_ = is_at_hand ? in_step_at_ : time_;
+}
+
+// With weak progress the LR is an ordinary load, and any write to the line before the SC has taken
+// it spoils the attempt.
+void Vcpu::reserve_and_store(Line& line, const void* word, u32 size, const void* expected) {
+  for (u64 failures = 1;; ++failures) {
+    read(word);
+    if (expected != nullptr && std::memcmp(word, expected, size) != 0) {
+      return;
+    }
+    const u32 version = line.version;
+    time_ += profile_.cache.hit * 2;
+    catch_up();
+    if (line.version == version) {
+      time_ = in_step_at_ = own(line, Caches::can_write(line, seat_)) + profile_.core.atomic;
+      line.free_at = std::max(line.free_at, time_);
+      return;
+    }
+    host_.count_failed_stores(failures);
+  }
+}
+
+}  // namespace pvlab::sim
