@@ -162,14 +162,18 @@ TEST_F(FakeProc, EachRefusalNamesItsCause) {
 }
 
 TEST_F(FakeProc, SaysWhenPermissionIsLacking) {
-  put(101, {"CPU 0/KVM"});
-  fs::permissions(process, fs::perms::none);
+  open_vcpu(process, 16, 0);
+  fs::permissions(proc, fs::perms::others_exec, fs::perm_options::add);
   // Root ignores modes unless it acts as another user.
   constexpr uid_t nobody = 65534;
-  setfsuid(nobody);
-  expect_refusal<HostError>("no permission");
-  setfsuid(geteuid());
-  fs::permissions(process, fs::perms::owner_all);
+  for (const auto& [closed, message] : {std::pair{process / "fd", "no permission to look closer"},
+                                        std::pair{process, "no permission to read"}}) {
+    fs::permissions(closed, fs::perms::none);
+    setfsuid(nobody);
+    expect_refusal<HostError>(message);
+    setfsuid(geteuid());
+    fs::permissions(closed, fs::perms::owner_all);
+  }
 }
 
 }  // namespace

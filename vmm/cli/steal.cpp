@@ -7,6 +7,7 @@
 #include "vmm/report/numbers.hpp"
 #include "vmm/steal/view.hpp"
 #include "vmm/steal/watch.hpp"
+#include "vmm/study/noise.hpp"
 
 namespace pvlab {
 namespace {
@@ -168,6 +169,14 @@ ExitStatus show_guest(const TextOptions& options) {
   console.finish();
   display.finish();
   std::for_each(result.warnings.begin(), result.warnings.end(), write_warning);
+  if (result.noise && result.noise->lost_share > tolerable_lost_share &&
+      config.scheduler == SchedulerKind::vmm) {
+    write_warning(
+        fmt::format("the host was busy: other work took {} of the CPUs' time, which the table "
+                    "counts as running. Choose idle CPUs with --cpu-list, or see that work as "
+                    "steal with --scheduler host.",
+                    show_share(result.noise->lost_share)));
+  }
   if (is_failure(result.status)) {
     write_error(result.failure);
     return ExitStatus::guest_failed;

@@ -72,17 +72,15 @@ std::optional<CpuId> vcpu_behind(const fs::path& descriptor) {
   return vcpu_in(fs::read_symlink(descriptor, ignored).string(), "anon_inode:kvm-vcpu:");
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder, IfRefused if_refused) {
+// Nothing if permission is refused.
+std::optional<std::vector<fs::path>> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     entries.push_back(entry->path());
   }
-  if (is_refusal(error.value()) && if_refused == IfRefused::fail) {
-    refuse(folder);
-  }
-  return entries;
+  return is_refusal(error.value()) ? std::nullopt : std::optional{std::move(entries)};
 }
 
 }  // namespace
@@ -121,8 +119,12 @@ std::optional<TaskTimes> read_times(const fs::path& task) {
 }
 
 std::vector<TaskId> list_threads(const fs::path& process) {
+  const std::optional<std::vector<fs::path>> entries = entries_of(process / "task");
+  if (!entries) {
+    refuse(process / "task");
+  }
   std::vector<TaskId> threads;
-  for (const fs::path& entry : entries_of(process / "task", IfRefused::fail)) {
+  for (const fs::path& entry : *entries) {
     if (const std::optional<u32> id = number_in<u32>(entry.filename().string())) {
       threads.push_back(TaskId{*id});
     }
@@ -141,9 +143,12 @@ std::optional<CpuId> vcpu_slept_in(const fs::path& task) {
   return descriptor ? vcpu_behind(task / "fd" / std::to_string(*descriptor)) : std::nullopt;
 }
 
-std::size_t count_open_vcpus(const fs::path& process) {
-  const std::vector<fs::path> descriptors = entries_of(process / "fd", IfRefused::ignore);
-  return std::count_if(descriptors.begin(), descriptors.end(),
+std::optional<std::size_t> count_open_vcpus(const fs::path& process) {
+  const std::optional<std::vector<fs::path>> descriptors = entries_of(process / "fd");
+  if (!descriptors) {
+    return std::nullopt;
+  }
+  return std::count_if(descriptors->begin(), descriptors->end(),
                        [](const fs::path& each) { return vcpu_behind(each).has_value(); });
 }
 

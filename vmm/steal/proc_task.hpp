@@ -27,10 +27,10 @@ std::optional<TaskStatus> read_status(const std::filesystem::path& task);
 std::optional<TaskTimes> read_times(const std::filesystem::path& task);
 std::vector<TaskId> list_threads(const std::filesystem::path& process);
 
-// These two need the right to trace the process, and find nothing without it.
-// The vCPU whose KVM_RUN the thread sleeps in.
+// The vCPU whose KVM_RUN the thread sleeps in. Nothing without the right to trace it.
 std::optional<CpuId> vcpu_slept_in(const std::filesystem::path& task);
-std::size_t count_open_vcpus(const std::filesystem::path& process);
+// Nothing without the right to see its descriptors.
+std::optional<std::size_t> count_open_vcpus(const std::filesystem::path& process);
 
 // From the names that QEMU and Firecracker give their vCPU threads.
 std::optional<CpuId> vcpu_named(std::string_view thread_name);

@@ -33,8 +33,14 @@ VmmProcess::VmmProcess(TaskId pid, const std::filesystem::path& proc)
     refuse_absent(pid);
   }
 
-  const std::size_t open = count_open_vcpus(folder_);
-  if (threads->empty() && open != 0) {
+  const std::optional<std::size_t> open = count_open_vcpus(folder_);
+  if (threads->empty() && !open) {
+    throw HostError(
+        fmt::format("{} names no vCPU threads, and there is no permission to look closer. Run as "
+                    "its owner, or as root. {}",
+                    description_, name_the_threads));
+  }
+  if (threads->empty() && *open != 0) {
     throw InputError(fmt::format(
         "{} has vCPUs, but none is running or halted in KVM, so their threads cannot be told from "
         "its others. Resume the guest if it is paused. {}",
@@ -54,10 +60,17 @@ VmmProcess::VmmProcess(TaskId pid, const std::filesystem::path& proc)
         "this kernel does not count how long threads wait for a CPU. Use one built with "
         "CONFIG_SCHED_INFO, and try `sysctl kernel.sched_schedstats=1`.");
   }
-  if (threads->size() < open) {
+  const bool any_unnumbered =
+      std::any_of(threads->begin(), threads->end(),
+                  [](const VcpuThread& thread) { return !thread.identity.cpu; });
+  if (!open && any_unnumbered) {
+    warning_ = fmt::format(
+        "vCPUs that have hardly run may be missing: there is no permission to count them. {}",
+        name_the_threads);
+  } else if (threads->size() < open.value_or(0)) {
     warning_ = fmt::format(
         "found the threads of only {} of {} vCPUs; the others get a row once they are seen. {}",
-        threads->size(), open, name_the_threads);
+        threads->size(), *open, name_the_threads);
   }
 }
 

@@ -7,7 +7,6 @@
 namespace pvlab {
 namespace {
 
-constexpr double tolerable_lost_share = 0.05;
 constexpr double tolerable_spread = 0.15;
 
 // A lock that has collapsed varies wildly by nature, and loses clearly all the same.

@@ -9,6 +9,9 @@
 
 namespace pvlab {
 
+// Of the CPUs' time, how much other work may take without a warning.
+inline constexpr double tolerable_lost_share = 0.05;
+
 // Reasons to distrust these results, each with its remedy: the engines' own, a busy or throttled
 // host, and repetitions that disagree. `cpu_quota` is in CPUs' worth of time.
 std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenarios,
