@@ -158,6 +158,8 @@ void play(Role role, Board& board, CpuId self) {
     case Role::watch_flag:
       return watch_flag(board, self);
     case Role::count:
+      // KVM finds a yield's target in a map that it rebuilds when an APIC is enabled.
+      enable_apic();
       count(board, self);
     case Role::halt:
       return halt(board, self);

@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <iostream>
-
 #include "vmm/experiment/run.hpp"
 #include "vmm/host_abi/tap.hpp"
 #include "vmm/support/errors.hpp"
@@ -42,7 +40,7 @@ class Probing : public ::testing::TestWithParam<std::string> {
 // What works is the host's affair, but for steal time, which `--scheduler host` rests on.
 TEST_P(Probing, ReachesAVerdict) {
   const Finding finding = probe(GetParam(), {});
-  std::cout << tap_line(1, finding) << '\n';
+  SCOPED_TRACE(finding.observed.evidence);
   EXPECT_NE(finding.observed.outcome, Outcome::untested);
   if (finding.feature == "steal-time" && finding.offered) {
     EXPECT_EQ(finding.observed.outcome, Outcome::works);
@@ -51,7 +49,7 @@ TEST_P(Probing, ReachesAVerdict) {
 
 TEST_P(Probing, FindsAWithheldFeatureMissing) {
   const Finding finding = probe(GetParam(), {.withhold_features = true});
-  std::cout << tap_line(1, finding) << '\n';
+  SCOPED_TRACE(finding.observed.evidence);
   EXPECT_FALSE(finding.offered);
   EXPECT_EQ(finding.observed.outcome, Outcome::broken);
 }
