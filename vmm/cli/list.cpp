@@ -11,12 +11,12 @@ namespace {
 std::string section(std::string_view title, Catalogue catalogue, Colour colour) {
   std::string text = paint(title, Tone::strong, colour) + "\n";
   for (const CatalogueEntry& entry : catalogue) {
-    text += paragraph(fmt::format("  {:<19} ", entry.name), entry.summary);
+    text += paragraph(fmt::format("  {:<22} ", entry.name), entry.summary);
     for (const CatalogueParameter& parameter : entry.parameters) {
       const ParameterInfo& info = parameter.info;
       const std::string setting =
           fmt::format(":{}={}", info.name, spell_value(info, parameter.default_value));
-      text += paragraph(fmt::format("    {:<19} ", setting),
+      text += paragraph(fmt::format("    {:<20} ", setting),
                         fmt::format("{} ({})", info.help, spell_allowed_values(info)));
     }
   }

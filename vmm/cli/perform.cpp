@@ -38,11 +38,14 @@ void tell_failures(std::span<const ScenarioSummary> scenarios) {
       const auto failed =
           std::find_if(contender.runs.begin(), contender.runs.end(),
                        [](const RunResult* run) { return is_failure(run->status); });
-      if (failed != contender.runs.end()) {
-        write_error(fmt::format("{}{}: {}", contender.name,
-                                scenarios.size() > 1 ? " (" + scenario.name + ")" : "",
-                                (*failed)->failure));
+      if (failed == contender.runs.end()) {
+        continue;
       }
+      const std::string& failure = (*failed)->failure;
+      const std::string where = scenarios.size() > 1 ? scenario.name + ": " : "";
+      const std::string who =
+          failure.starts_with(contender.name + " ") ? "" : contender.name + ": ";
+      write_error(fmt::format("{}{}{}", where, who, failure));
     }
   }
 }

@@ -77,7 +77,7 @@ std::optional<std::string> why_it_lost(const ScenarioSummary& scenario,
     return "no running vCPU wanted it for " + cost;
   }
   if (own[stalled] > longest_handover_seconds && contender.digest.steal.value_or(0) > 0.05) {
-    return "kept for preempted waiters while running ones spun, " + share;
+    return "the next in line was preempted: free with waiters for " + share;
   }
   return "slower handovers: free with waiters for " + cost;
 }
