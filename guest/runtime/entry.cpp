@@ -9,6 +9,7 @@ void (*pvlab_interrupt_handler)() = nullptr;
 void _start(pvlab::u64 vcpu_id, pvlab::u64 /*vcpu_count*/, const pvlab_boot_info* boot) {
   pvlab::guest::BareMachine::become(pvlab::CpuId{static_cast<pvlab::u32>(vcpu_id)});
   guest_main(*boot);
+  pvlab::guest::Lifecycle<pvlab::guest::BareMachine>::leave();
 }
 }
 

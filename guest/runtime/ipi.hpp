@@ -59,13 +59,6 @@ class Ipi {
     }
   }
 
-  // Runs what was posted while this vCPU was offline, for which no interrupt will come.
-  static void drain() {
-    if (is_paravirtual() && M::load(own_mailbox().actions, Order::seq_cst) != 0) {
-      abi::raise_interrupt<M>(own_mailbox());
-    }
-  }
-
   static pvlab_mailbox& mailbox(CpuId cpu) { return M::template per_cpu<pvlab_mailbox>(cpu); }
 
  private:

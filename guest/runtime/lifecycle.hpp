@@ -36,8 +36,13 @@ class Lifecycle {
     StealTime<M>::disable();
     M::call(PVLAB_CALL_OFFLINE);
     come_online();
-    Ipi<M>::drain();
     Ipi<M>::restore(was_masked);
+  }
+
+  // For a vCPU that is about to end. A remote call would otherwise wait for it for ever.
+  static void leave() {
+    Ipi<M>::mask();
+    RemoteCall<M>::close();
   }
 
   // False if `cpu` was not offline.

@@ -53,8 +53,12 @@ class RemoteCall {
 
   // With interrupts masked.
   static void close() {
-    M::store(own_inbox().open, 0, Order::seq_cst);
-    serve();
+    if (M::exchange(own_inbox().open, 0, Order::seq_cst) != 0) {
+      // The last calls run in interrupt context, like any other.
+      ++M::cpu_state().interrupt_depth;
+      serve();
+      --M::cpu_state().interrupt_depth;
+    }
   }
 
  private:

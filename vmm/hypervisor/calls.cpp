@@ -172,12 +172,19 @@ i64 Hypervisor::set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress ha
   }
   vcpus_[id].mailbox = mailbox;
   vcpus_[id].ipi_handler = handler;
-  // An IPI that came before the handler was there must not be lost.
+  raise_missed_interrupt(id);
+  return 0;
+}
+
+// For actions sent while the vCPU was offline or had no handler. Later senders find the mailbox's
+// word non-zero and make no call, so without this it would never be interrupted again.
+void Hypervisor::raise_missed_interrupt(VcpuId id) {
+  pvlab_mailbox* mailbox = vcpus_[id].mailbox;
   if (mailbox != nullptr && (vcpus_[id].device_actions != 0 ||
                              HardwareAtomics::load(mailbox->actions, Order::seq_cst) != 0)) {
     abi::raise_interrupt<HardwareAtomics>(*mailbox);
+    mechanism_.wrote(mailbox);
   }
-  return 0;
 }
 
 void Hypervisor::wait(VcpuId id, Instant now, Instant until) {
@@ -244,6 +251,7 @@ i64 Hypervisor::bring_online(VcpuId target, Instant now) {
     return 1;
   }
   vcpus_[target].presence = Presence::online;
+  raise_missed_interrupt(target);
   scheduler_.wake(target, now);
   return 0;
 }

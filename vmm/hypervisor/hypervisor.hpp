@@ -139,6 +139,7 @@ class Hypervisor : Scheduler::Observer {
   bool interrupt(VcpuId target, Instant now);
   i64 set_steal_record(VcpuId id, u64 argument);
   i64 set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler);
+  void raise_missed_interrupt(VcpuId id);
   void wait(VcpuId id, Instant now, Instant until);
   void end_wait(VcpuId target, Instant now);
   void kick(VcpuId caller, VcpuId target, Instant now);

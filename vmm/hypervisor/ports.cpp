@@ -31,9 +31,8 @@ bool Hypervisor::write_port(VcpuId vcpu, u16 port, u32 value, Instant now) {
       count_exit(vcpu, ExitReason::ipi_send, now);
       // Like hardware, the device drops what is addressed to nobody.
       if (const std::optional<VcpuId> target = sibling(vcpu, value >> 16U)) {
-        if (interrupt(*target, now)) {
-          vcpus_[*target].device_actions |= 1U << value % 32;
-        }
+        vcpus_[*target].device_actions |= 1U << value % 32;
+        interrupt(*target, now);
       }
       return true;
     case PVLAB_PORT_IPI_CLEAR:
