@@ -41,3 +41,11 @@ set_target_properties(pvlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINAR
 foreach(target pvlab_options pvlab_study pvlab_report pvlab)
   target_compile_options(${target} PRIVATE -Og)
 endforeach()
+
+pvlab_library(selftest LINK pvlab_experiment)
+if(PVLAB_HAS_KVM)
+  pvlab_embed_guest(pvlab_selftest selftest/image.cpp selftest_guest)
+  target_link_libraries(pvlab PRIVATE pvlab_host_abi)
+endif()
+target_link_libraries(pvlab PRIVATE pvlab_selftest)
+target_compile_options(pvlab_selftest PRIVATE -Og)

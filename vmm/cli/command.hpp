@@ -23,12 +23,14 @@ struct Command {
   std::string epilogue;  // defaults and examples, for --help
   std::vector<CommandOption> options;
   bool takes_image = false;
+  std::string operand;  // the placeholder of one optional word, and its key among the options
   ExitStatus (*execute)(const TextOptions&) = nullptr;
 };
 
 Command run_command();
 Command compare_command();
 Command steal_command();
+Command selftest_command();
 Command list_command();
 Command doctor_command();
 

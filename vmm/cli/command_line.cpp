@@ -35,7 +35,9 @@ std::string help_for(const Command& command) {
   constexpr std::size_t help_column = 30;
   std::string text =
       fmt::format("{}\n\nUsage: pvlab {} {}\n\nOptions:\n", command.summary, command.name,
-                  command.takes_image ? "[OPTIONS] [IMAGE [-- ARGS]]" : "[OPTIONS]");
+                  command.takes_image       ? "[OPTIONS] [IMAGE [-- ARGS]]"
+                  : command.operand.empty() ? "[OPTIONS]"
+                                            : fmt::format("[OPTIONS] [{}]", command.operand));
   const auto describe = [&](std::string usage, std::string_view help) {
     for (const std::string_view line : split(help, '\n')) {
       text += fmt::format("{:<{}}{}\n", std::exchange(usage, ""), help_column, line);
@@ -54,6 +56,8 @@ std::string help_for(const Command& command) {
         "unexpected argument {}. {}", in_quotes(word),
         command.takes_image
             ? "Give one image, put its arguments after --, and quote a value that has a space."
+        : !command.operand.empty()
+            ? fmt::format("Give one {}.", command.operand)
             : fmt::format("`pvlab {} --help` lists the options; `pvlab run` takes an image.",
                           command.name)));
   }
@@ -115,6 +119,10 @@ ExitStatus execute(const Command& command, Words words) {
 
   TextOptions options;
   for (const std::string& word : parse_options(command, words, options)) {
+    if (!word.starts_with('-') && !command.operand.empty() &&
+        options.values.emplace(command.operand, word).second) {
+      continue;
+    }
     if (word.starts_with('-') || !command.takes_image || options.image) {
       refuse_word(command, word);
     }

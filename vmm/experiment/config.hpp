@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,7 @@ struct VmProgram {
 struct UserImage {
   std::filesystem::path path;
   std::vector<std::string> arguments;
+  std::span<const std::byte> embedded;  // if not empty, the image itself, which `path` only names
 };
 
 struct Config {

@@ -8,6 +8,7 @@
 
 #include "hypercalls/abi.h"
 #include "result.hpp"
+#include "vmm/hypervisor/hypervisor.hpp"
 
 namespace pvlab {
 
@@ -30,6 +31,8 @@ struct RunHooks {
   // overdue by a whole period is left out. The native engine makes none.
   std::function<void(Nanos elapsed, const std::vector<VcpuSample>&)> sample;
   Nanos sample_every = 1s;
+  // For tests: makes the hypervisor that the KVM engine runs, once the VMs are loaded.
+  HypervisorFactory make_hypervisor;
 };
 
 // Throws InputError for a bad image, and HostError if the host cannot run this.

@@ -5,6 +5,8 @@
 // pokes(). Everything it passes on from a guest is untrusted.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,18 +61,19 @@ struct VmEnd {
 
 using CallArguments = std::array<u64, 3>;
 
+// The virtual functions let a test substitute a host that breaks a rule.
 class Hypervisor : Scheduler::Observer {
  public:
   Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment> vms, Mechanism& mechanism);
 
-  Dispatch dispatch(PcpuId pcpu, Instant now);
+  virtual Dispatch dispatch(PcpuId pcpu, Instant now);
   [[nodiscard]] std::vector<PcpuId>& pokes() { return scheduler_.pokes(); }
   // The handler that a vCPU about to run must enter first. This masks its interrupts.
-  std::optional<GuestAddress> take_upcall(VcpuId vcpu);
+  virtual std::optional<GuestAddress> take_upcall(VcpuId vcpu);
 
   // A running vCPU's exits. The port functions return nothing for a port that they do not have.
   virtual i64 call(VcpuId vcpu, u64 call_number, CallArguments arguments, Instant now);
-  [[nodiscard]] bool write_port(VcpuId vcpu, u16 port, u32 value, Instant now);
+  [[nodiscard]] virtual bool write_port(VcpuId vcpu, u16 port, u32 value, Instant now);
   [[nodiscard]] std::optional<u32> read_port(VcpuId vcpu, u16 port, Instant now);
   void halt_instruction(VcpuId vcpu, Instant now);
   void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
@@ -158,5 +161,8 @@ class Hypervisor : Scheduler::Observer {
   SampleGrid grid_;
   u32 at_barrier_ = 0;
 };
+
+using HypervisorFactory = std::function<std::unique_ptr<Hypervisor>(
+    HypervisorSettings, IdVector<VmId, VmAttachment>, Mechanism&)>;
 
 }  // namespace pvlab

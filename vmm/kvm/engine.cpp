@@ -30,8 +30,17 @@ bool may_move_vcpus(const Config& config) {
          config.shape.total_vcpus() > config.cpus.size();
 }
 
+ElfImage image_of(const Config& config) {
+  if (!config.image) {
+    return built_in_guest();
+  }
+  return config.image->embedded.empty()
+             ? ElfImage::from_file(config.image->path)
+             : ElfImage::from_bytes(config.image->embedded, config.image->path);
+}
+
 RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
-  const ElfImage image = config.image ? ElfImage::from_file(config.image->path) : built_in_guest();
+  const ElfImage image = image_of(config);
   const RamLayout layout = lay_out_ram(config, image);
   const Device device(config.kvm_device);
   IdVector<VmId, Vm> vms;
@@ -47,7 +56,7 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
     }
   }
 
-  RunningVms running(config, vms, std::move(attached));
+  RunningVms running(config, vms, std::move(attached), hooks.make_hypervisor);
   const Outcome outcome = running.run(hooks);
 
   Recording recording = recording_of(running.hypervisor(), std::move(experiments));

@@ -21,7 +21,8 @@ pvlab_steal_record copy_of(const pvlab_steal_record& record) {
 }  // namespace
 
 RunningVms::RunningVms(const Config& config, IdVector<VmId, Vm>& vms,
-                       IdVector<VmId, VmAttachment> attached)
+                       IdVector<VmId, VmAttachment> attached,
+                       const HypervisorFactory& make_hypervisor)
     : config_(config), vms_(vms), notes_(config.shape.total_vcpus()), consoles_(vms.size()) {
   if (config.scheduler == SchedulerKind::host) {
     // KVM keeps no baseline for a record that is off, and would credit a new one with old steal.
@@ -31,7 +32,11 @@ RunningVms::RunningVms(const Config& config, IdVector<VmId, Vm>& vms,
   }
   scale_ = {host_ticks(), vcpu_of(VcpuId{0}).tsc_hertz()};
   Mechanism& mechanism = *this;
-  hypervisor_.emplace(place_threads(scale_), std::move(attached), mechanism);
+  HypervisorSettings settings = place_threads(scale_);
+  hypervisor_ =
+      make_hypervisor
+          ? make_hypervisor(std::move(settings), std::move(attached), mechanism)
+          : std::make_unique<Hypervisor>(std::move(settings), std::move(attached), mechanism);
 }
 
 HypervisorSettings RunningVms::place_threads(TickScale scale) {

@@ -16,7 +16,8 @@ namespace pvlab::kvm {
 class RunningVms : Mechanism {
  public:
   // `vms` are booted, and outlive this.
-  RunningVms(const Config& config, IdVector<VmId, Vm>& vms, IdVector<VmId, VmAttachment> attached);
+  RunningVms(const Config& config, IdVector<VmId, Vm>& vms, IdVector<VmId, VmAttachment> attached,
+             const HypervisorFactory& make_hypervisor);
   RunningVms(const RunningVms&) = delete;
   RunningVms& operator=(const RunningVms&) = delete;
   ~RunningVms() override { stop(); }
@@ -92,7 +93,7 @@ class RunningVms : Mechanism {
   Nanos wall_time_{};
 
   std::mutex mutex_;  // guards the rest
-  std::optional<Hypervisor> hypervisor_;
+  std::unique_ptr<Hypervisor> hypervisor_;
   IdVector<VmId, std::string> consoles_;
   std::exception_ptr thread_error_;
 };
