@@ -2,6 +2,7 @@
 // so their addresses and cache lines are the same in every run, whatever else the process has done.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <new>
 #include <span>
@@ -39,15 +40,28 @@ class Arena {
  private:
   template <class T, bool PerCpu>
   T* objects() {
-    static const std::size_t slot = slots_taken++;
-    if (slot >= slots_.size() || slots_[slot] == nullptr) [[unlikely]] {
-      const std::size_t count = PerCpu ? cpu_count_ : 1;
-      auto* first = static_cast<T*>(allocate(slot, count * sizeof(T), alignof(T)));
-      for (std::size_t i = 0; i < count; ++i) {
-        new (first + i) T;
-      }
+    // Initialised without a guard, which every call would have to test.
+    static constinit std::atomic<std::size_t> slot = 0;
+    const std::size_t index = slot.load(std::memory_order_relaxed);
+    if (index < slots_.size() && slots_[index] != nullptr) [[likely]] {
+      return static_cast<T*>(slots_[index]);
     }
-    return static_cast<T*>(slots_[slot]);
+    return static_cast<T*>(create(slot, PerCpu ? cpu_count_ : 1, sizeof(T), alignof(T),
+                                  [](void* place) { new (place) T; }));
+  }
+
+  // One copy for all types, since every lock and workload instantiates the caller.
+  [[gnu::noinline]] void* create(std::atomic<std::size_t>& slot, std::size_t count,
+                                 std::size_t size, std::size_t alignment,
+                                 void (*construct)(void*)) {
+    if (std::size_t unassigned = 0; slot == unassigned) {
+      slot.compare_exchange_strong(unassigned, ++slots_taken);
+    }
+    auto* first = static_cast<std::byte*>(allocate(slot, count * size, alignment));
+    for (std::size_t i = 0; i < count; ++i) {
+      construct(first + i * size);
+    }
+    return first;
   }
 
   void* allocate(std::size_t slot, std::size_t size, std::size_t alignment) {

@@ -19,6 +19,7 @@ Caches::Caches(const MachineProfile& profile, std::span<const std::byte> memory,
       sharer_words_((profile.topology.cores() + 63) / 64),
       stride_(sizeof(Line) + sharer_words_ * sizeof(u64)),
       lines_(Mapping::anonymous((size_ / cache_line_bytes + most_outside_lines) * stride_)),
+      arrivals_(profile.topology.cores()),
       random_(seed, /*stream=*/~u64{1}) {}
 
 SimTime Caches::fetch_shared(Line& line, Seat seat, SimTime now) {
@@ -34,6 +35,7 @@ SimTime Caches::fetch_shared(Line& line, Seat seat, SimTime now) {
   }
   sharers(line)[seat.core / 64] |= u64{1} << seat.core % 64;
   line.sockets |= socket_bit(seat);
+  arrivals_[seat.core] = {&line, done};
   return done;
 }
 

@@ -5,7 +5,9 @@
 // Caches have no capacity limit, and values are not kept here.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
+#include <vector>
 
 #include "locks/random.hpp"
 #include "vmm/experiment/machine_profile.hpp"
@@ -15,6 +17,7 @@ namespace pvlab::sim {
 
 // Threads of one core share its cache.
 struct Seat {
+  u16 cpu = 0;
   u16 core = 0;
   u16 socket = 0;
 };
@@ -24,11 +27,11 @@ struct Watcher;
 // All zeros is a line that nobody has touched.
 struct Line {
   SimTime free_at;   // when it can serve another request
-  SimTime ready_at;  // when its last writer has it
+  SimTime ready_at;  // when its last write is complete
   u64 sockets;       // those with a copy
   Watcher* watchers;
-  u32 version;  // changes whenever a core writes it
-  Seat owner;
+  u32 version;     // changes whenever a core writes it
+  Seat owner;      // its last writer
   bool exclusive;  // `owner` has the only copy
 };
 
@@ -59,6 +62,14 @@ class Caches {
                           : (sharers(line)[seat.core / 64] >> seat.core % 64 & 1U) != 0;
   }
 
+  // A copy counts as the core's from the moment it is asked for. Its other threads must wait for it
+  // all the same, and only a writer sees its own write before that is complete.
+  [[nodiscard]] SimTime readable_at(const Line& line, Seat seat) const {
+    const Arrival& arrival = arrivals_[seat.core];
+    return std::max(line.owner.cpu == seat.cpu ? SimTime{} : line.ready_at,
+                    arrival.line == &line ? arrival.time : SimTime{});
+  }
+
   // For a seat that cannot read, or cannot write, the line as it is.
   SimTime fetch_shared(Line& line, Seat seat, SimTime now);
   Transfer fetch_exclusive(Line& line, Seat seat, SimTime now);
@@ -73,6 +84,11 @@ class Caches {
   [[nodiscard]] TransferCounts counts() const { return counts_; }
 
  private:
+  struct Arrival {
+    const Line* line = nullptr;
+    SimTime time{};
+  };
+
   // One bit a core follows each Line. They mean nothing while it is exclusive.
   static u64* sharers(Line& line) { return reinterpret_cast<u64*>(&line + 1); }
   static const u64* sharers(const Line& line) { return reinterpret_cast<const u64*>(&line + 1); }
@@ -89,6 +105,7 @@ class Caches {
   std::size_t sharer_words_;
   std::size_t stride_;
   Mapping lines_;
+  std::vector<Arrival> arrivals_;  // the latest read that each core missed
   std::unordered_map<std::uintptr_t, std::size_t> outside_;
   Random random_;
   TransferCounts counts_;

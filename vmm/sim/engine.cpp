@@ -1,5 +1,6 @@
 #include "engine.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "vcpu.hpp"
@@ -16,7 +17,7 @@ constexpr std::size_t stack_bytes = 128 * 1024;
 // Covers the largest page size in use.
 constexpr std::size_t guard_bytes = 64 * 1024;
 constexpr u64 work_per_ms = 1'000'000;  // a unit of work is a nanosecond
-constexpr u64 events_between_looks = 1U << 18U;
+constexpr u64 events_between_looks = 1U << 13U;
 
 //     | boot information | experiment | arena | stacks, each above a guard |
 struct VmLayout {
@@ -63,8 +64,14 @@ class Simulation {
     hypervisor.finish();
     RunResult result = measure(config_, recording_of(hypervisor, experiments_));
     result.model = host_.counts();
-    const auto unknown = [](VcpuId) { return std::string(); };
-    add_verdict(result, outcome, hypervisor, {unknown, unknown});
+    add_verdict(result, outcome, hypervisor,
+                {[&](VcpuId id) { return vcpus_[number(id)].place(); },
+                 [](VcpuId) { return std::string(); }});
+    if (std::any_of(vcpus_.begin(), vcpus_.end(), std::mem_fn(&Vcpu::has_spun_on_loads))) {
+      result.warnings.emplace_back(
+          "a vCPU spun on plain loads, which the simulator times only roughly. Wait with "
+          "spin_until() or await() instead");
+    }
     return result;
   }
 
@@ -79,7 +86,9 @@ class Simulation {
   [[nodiscard]] std::span<std::byte> stack_of(VmId vm, CpuId cpu) const {
     const std::span<std::byte> slot =
         ram_of(vm).subspan(layout_.stacks + number(cpu) * (guard_bytes + stack_bytes));
-    mprotect(slot.data(), guard_bytes, PROT_NONE);
+    if (mprotect(slot.data(), guard_bytes, PROT_NONE) != 0) {
+      throw_host_error("guard a simulated vCPU's stack");
+    }
     // Staggered, or the tops of all stacks would fight for the same sets of the real cache.
     return slot.subspan(guard_bytes, stack_bytes - number(cpu) % 64 * 768);
   }

@@ -6,6 +6,9 @@
 namespace pvlab::sim {
 namespace {
 
+// Even a vCPU that has the machine to itself must let the caller look in now and then.
+constexpr SimTime longest_turn = 20us;
+
 HypervisorSettings settings_for(const Config& config) {
   IdVector<PcpuId, NodeId> nodes;
   for (const HostCpu cpu : config.cpus) {
@@ -25,8 +28,9 @@ Host::Host(const Config& config, std::span<const std::byte> memory,
       hypervisor_(settings_for(config), std::move(vms), *this) {
   for (const HostCpu cpu : config.cpus) {
     const PcpuId id{static_cast<u32>(pcpus_.size())};
-    pcpus_.push_back({id, Seat{static_cast<u16>(profile_.topology.core_of(cpu)),
-                               static_cast<u16>(number(profile_.topology.socket_of(cpu)))}});
+    pcpus_.push_back(
+        {id, Seat{static_cast<u16>(number(id)), static_cast<u16>(profile_.topology.core_of(cpu)),
+                  static_cast<u16>(number(profile_.topology.socket_of(cpu)))}});
     queue_.set(id, SimTime{0});
   }
 }
@@ -34,35 +38,59 @@ Host::Host(const Config& config, std::span<const std::byte> memory,
 bool Host::run_until(SimTime time, u64 budget) {
   pause_after_ = events_ + budget;
   while (events_ < pause_after_) {
-    // The window opens during an event, so its ends are looked up afresh.
-    const Interval window = hypervisor_.window();
-    const SimTime edge = time_at(before_window_ ? window.end : window.start);
-    pause_at_ = std::min(time, edge);
-    if (queue_.first_time() > pause_at_ || queue_.first_time() == far_future) {
-      now_ = std::max(now_, pause_at_);
-      if (pause_at_ == edge && !before_window_) {
-        before_window_ = caches_.counts();
-        continue;
-      }
+    const SimTime edge = window_edge();
+    pause_at_ = std::min({time, edge, far_future - SimTime{1}});
+    if (queue_.first_time() <= pause_at_) {
+      give_way(caller_);
+      continue;
+    }
+    now_ = std::max(now_, pause_at_);
+    if (pause_at_ != edge || before_window_) {
       return pause_at_ != edge;
     }
+    before_window_ = caches_.counts();
+  }
+  return true;
+}
+
+SimTime Host::window_edge() const {
+  const Interval window = hypervisor_.window();
+  return time_at(before_window_ ? window.end : window.start);
+}
+
+// Idle pCPUs and spinners need no fibre, so their events are handled on whichever stack is in use.
+[[gnu::always_inline]] inline Fibre& Host::next_fibre() {
+  horizon_ = SimTime{0};
+  while (queue_.first_time() <= pause_at_ && events_ < pause_after_) {
+    ++events_;
     now_ = queue_.first_time();
     Pcpu& pcpu = pcpus_[queue_.first()];
     running_seat_ = pcpu.seat;
-    if (pcpu.vcpu != nullptr) {
-      pcpu.vcpu->resume();
-    } else {
-      ++events_;
+    Vcpu* vcpu = pcpu.vcpu;
+    running_processor = vcpu;
+    if (vcpu == nullptr) {
       dispatch(pcpu);
+    } else if (!vcpu->is_parked_in_spin() || !vcpu->spin_on()) {
+      horizon_ = std::min({queue_.first_time_without(pcpu.id), pause_at_, now_ + longest_turn});
+      return vcpu->fibre();
     }
   }
-  return true;
+  return caller_;
+}
+
+void Host::give_way(Fibre& own) {
+  if (Fibre& next = next_fibre(); &next != &own) {
+    vacated_ = &own;
+    keep_previous(std::move(next).resume());
+  }
 }
 
 void Host::dispatch(Pcpu& pcpu) {
   const HypervisorCosts& costs = profile_.hypervisor;
   const bool is_over = hypervisor_.is_over(instant_at(now_));
   const Dispatch decision = is_over ? Dispatch{} : hypervisor_.dispatch(pcpu.id, instant_at(now_));
+  // An exit can open the window, or end the run.
+  pause_at_ = std::min(pause_at_, window_edge());
   SimTime ready = now_ + deliver_pokes(pcpu);
   pcpu.until = pcpu.attention = time_at(decision.until);
   pcpu.poll_until = time_at(decision.poll_until);
@@ -104,8 +132,7 @@ SimTime Host::deliver_pokes(const Pcpu& sender) {
   return spent;
 }
 
-void Host::notify(Line& line, Seat writer, SimTime start) {
-  ++line.version;
+void Host::wake_watchers(Line& line, Seat writer, SimTime start) {
   for (Watcher* watcher = std::exchange(line.watchers, nullptr); watcher != nullptr;
        watcher = watcher->next) {
     watcher->link = nullptr;

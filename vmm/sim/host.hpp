@@ -1,6 +1,7 @@
 // The simulated host: its pCPUs, the order of their events, and the hypervisor that they run.
 #pragma once
 
+#include <boost/context/fiber.hpp>
 #include <optional>
 
 #include "caches.hpp"
@@ -11,6 +12,7 @@
 namespace pvlab::sim {
 
 class Vcpu;
+using Fibre = boost::context::fiber;
 
 inline constexpr TickScale sim_scale{.hertz = SimTime::period::den};
 
@@ -40,21 +42,24 @@ class Host final : Mechanism {
 
   // The rest is for the vCPU that is running.
 
-  // Moves its pCPU's event. True if that is still the first, so that it can simply go on.
-  bool is_next(const Pcpu& pcpu, SimTime time) {
-    queue_.set(pcpu.id, time);
-    ++events_;
-    if (queue_.first() != pcpu.id || time > pause_at_ || events_ >= pause_after_) {
+  // Moves the clock on if no event comes first, which spares the queue and a switch of fibres.
+  bool skip_to(SimTime time) {
+    if (time >= horizon_) {
       return false;
     }
     now_ = time;
     return true;
   }
+  void schedule(const Pcpu& pcpu, SimTime time) { queue_.set(pcpu.id, time); }
   void bring_forward(const Pcpu& pcpu, SimTime time) {
-    if (time < queue_.time_of(pcpu.id)) {
-      queue_.set(pcpu.id, std::max(time, now_));
-    }
+    time = std::max(time, now_);
+    queue_.bring_forward(pcpu.id, time);
+    horizon_ = std::min(horizon_, time);
   }
+  // Runs events until one is for the calling fibre, which is kept in `own` meanwhile.
+  void give_way(Fibre& own);
+  // Every fibre begins with this.
+  void keep_previous(Fibre&& previous) { vacated_->swap(previous); }
   // After an exit: lets the hypervisor choose what the pCPU does next.
   void dispatch(Pcpu& pcpu);
   void set_working(Pcpu& pcpu, bool working) {
@@ -64,7 +69,12 @@ class Host final : Mechanism {
     return working_threads_[pcpu.seat.core] > 1;
   }
   // Wakes whoever spins on a line that `writer` begins to take at `start`.
-  void notify(Line& line, Seat writer, SimTime start);
+  void notify(Line& line, Seat writer, SimTime start) {
+    ++line.version;
+    if (line.watchers != nullptr) {
+      wake_watchers(line, writer, start);
+    }
+  }
 
   [[nodiscard]] SimTime now() const { return now_; }
   [[nodiscard]] bool is_measuring() const {
@@ -73,12 +83,15 @@ class Host final : Mechanism {
   [[nodiscard]] const MachineProfile& profile() const { return profile_; }
   [[nodiscard]] Caches& caches() { return caches_; }
   [[nodiscard]] Hypervisor& hypervisor() { return hypervisor_; }
-  [[nodiscard]] u64 events() const { return events_; }
 
   void count_failed_stores(u64 in_a_row);
   [[nodiscard]] ModelCounts counts() const;
 
  private:
+  Fibre& next_fibre();
+  // The next start or end of the measured window.
+  [[nodiscard]] SimTime window_edge() const;
+  void wake_watchers(Line& line, Seat writer, SimTime start);
   void wrote(const void* address) override;
   // Returns what that costs the pCPU which sends them.
   SimTime deliver_pokes(const Pcpu& sender);
@@ -91,7 +104,10 @@ class Host final : Mechanism {
   std::vector<int> working_threads_;  // of each core
   Hypervisor hypervisor_;
   SimTime now_{};
+  SimTime horizon_{};  // the running vCPU has the machine to itself until then
   Seat running_seat_;
+  Fibre caller_;  // of run_until()
+  Fibre* vacated_ = nullptr;
   SimTime pause_at_{};
   u64 pause_after_ = 0;
   u64 events_ = 0;

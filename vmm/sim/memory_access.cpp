@@ -4,10 +4,16 @@
 #include "vcpu.hpp"
 
 namespace pvlab::sim {
+namespace {
+
+// A core has about this many buffers for lines on their way to it.
+constexpr i64 misses_in_flight = 10;
+
+}  // namespace
 
 // A miss is always in step with the host, and while catching up the line may come or go.
 template <bool (*IsAtHand)(const Line&, Seat)>
-bool Vcpu::is_hit(const Line& line) {
+[[gnu::always_inline]] inline bool Vcpu::is_hit(const Line& line) {
   if (time_ - in_step_at_ <= access_lookahead && IsAtHand(line, seat_)) [[likely]] {
     return true;
   }
@@ -16,28 +22,43 @@ bool Vcpu::is_hit(const Line& line) {
 }
 
 // Returns when this core has the only copy.
-SimTime Vcpu::own(Line& line, bool is_at_hand) {
-  const Transfer transfer = is_at_hand ? Transfer{time_, std::max(time_, line.ready_at)}
-                                       : host_.caches().fetch_exclusive(line, seat_, time_);
+[[gnu::always_inline]] inline SimTime Vcpu::own(Line& line, bool is_at_hand) {
+  loads_in_a_row_ = 0;
+  if (is_at_hand) {
+    line.owner = seat_;
+    host_.notify(line, seat_, time_);
+    return std::max(time_, line.ready_at);
+  }
+  const Transfer transfer = host_.caches().fetch_exclusive(line, seat_, time_);
   host_.notify(line, seat_, transfer.start);
-  return transfer.done;
+  return std::max(transfer.done,
+                  stores_done_at_ + (transfer.done - transfer.start) / misses_in_flight);
+}
+
+inline void Vcpu::complete_write(Line& line, SimTime time) {
+  line.ready_at = time;
+  line.free_at = std::max(line.free_at, time);
 }
 
 void Vcpu::read(const void* address) {
+  if (++loads_in_a_row_ > most_loads_in_a_row) [[unlikely]] {
+    doze_on(address);
+  }
   Line& line = host_.caches().line_of(address);
   if (is_hit<Caches::can_read>(line)) {
-    time_ += profile_.cache.hit;
+    time_ = std::max(time_, host_.caches().readable_at(line, seat_)) + hit_time_;
   } else {
+    loads_in_a_row_ = 0;
     time_ = in_step_at_ = host_.caches().fetch_shared(line, seat_, time_);
   }
 }
 
 void Vcpu::write(const void* address) {
   Line& line = host_.caches().line_of(address);
-  const bool is_at_hand = is_hit<Caches::can_write>(line);
-  stores_done_at_ = std::max(stores_done_at_, own(line, is_at_hand));
-  line.free_at = std::max(line.free_at, stores_done_at_);
-  time_ += profile_.cache.hit;
+  const SimTime owned = own(line, is_hit<Caches::can_write>(line));
+  stores_done_at_ = std::max(stores_done_at_, owned);
+  complete_write(line, stores_done_at_);
+  time_ += hit_time_;
 }
 
 void Vcpu::prefetch(const void* address) {
@@ -45,9 +66,13 @@ void Vcpu::prefetch(const void* address) {
   if (!is_hit<Caches::can_write>(line)) {
     own(line, false);
   }
+  time_ += hit_time_;
 }
 
-void Vcpu::fence() { time_ = std::max(time_, stores_done_at_) + profile_.core.atomic; }
+void Vcpu::fence() {
+  time_ = std::max(time_, stores_done_at_);
+  spend(std::max(profile_.core.atomic, hit_time_));
+}
 
 void Vcpu::update(const void* word, u32 size, const void* expected) {
   const AtomicsModel& model = profile_.atomics;
@@ -62,8 +87,9 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
   }
   const bool is_at_hand = is_hit<Caches::can_write>(line);
   // A loop takes a load, a compare and a branch more, and the line waits for those.
-  time_ = own(line, is_at_hand) + profile_.core.atomic + profile_.cache.hit * (is_loop ? 3 : 0);
-  line.free_at = std::max(line.free_at, time_);
+  time_ = own(line, is_at_hand) + std::max(profile_.core.atomic, hit_time_) +
+          hit_time_ * (is_loop ? 3 : 0);
+  complete_write(line, time_);
   in_step_at_ = is_at_hand ? in_step_at_ : time_;
 }
 
@@ -76,11 +102,11 @@ void Vcpu::reserve_and_store(Line& line, const void* word, u32 size, const void*
       return;
     }
     const u32 version = line.version;
-    time_ += profile_.cache.hit * 2;
+    time_ += hit_time_ * 2;
     catch_up();
     if (line.version == version) {
       time_ = in_step_at_ = own(line, Caches::can_write(line, seat_)) + profile_.core.atomic;
-      line.free_at = std::max(line.free_at, time_);
+      complete_write(line, time_);
       return;
     }
     host_.count_failed_stores(failures);

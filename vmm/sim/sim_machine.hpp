@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <span>
 
 #include "guest/runtime/guest_platform.hpp"
 #include "vmm/model/arena.hpp"
@@ -17,6 +19,9 @@ struct Watcher {
   void* seen;
   u32 size;
   u32 period;
+  const char* file;
+  u32 source_line;
+  Line* line = nullptr;
   class Processor* spinner = nullptr;
   Watcher* next = nullptr;
   Watcher** link = nullptr;  // what points to this; null when on no list
@@ -25,7 +30,9 @@ struct Watcher {
 struct Spin {
   SpinLimit limit;
   std::span<Watcher> watchers;
-  u64 spins = 0;
+  bool (*is_met)(const void* condition);
+  const void* condition;
+  Spun result{};
 };
 
 // A simulated vCPU, as its guest code uses it.
@@ -42,8 +49,7 @@ class Processor {
   virtual void update(const void* word, u32 size, const void* expected) = 0;
   virtual void prefetch(const void* address) = 0;
   virtual void fence() = 0;
-  // Spins until a watched word has been read anew. False if the limit came first.
-  virtual bool spin_to_next_poll(Spin& spin) = 0;
+  virtual Spun spin(Spin spin) = 0;
   virtual Ticks read_clock() = 0;
   virtual void work(u64 nanoseconds) = 0;
   virtual void pause(u64 count) = 0;
@@ -126,14 +132,14 @@ struct SimMachine {
   }
   template <class Done, class... Words>
   static Spun keep_spinning(SpinLimit limit, Done& done, Watch<Words>&... watches) {
-    std::array watchers{Watcher{watches.word, &watches.seen, sizeof(Words), watches.period}...};
-    Spin spin{limit, watchers};
-    while (self().spin_to_next_poll(spin)) {
-      if (done(watches.seen...)) {
-        return {true, spin.spins};
-      }
-    }
-    return {false, spin.spins};
+    static_assert((std::has_single_bit(sizeof(Words)) && ...) && ((sizeof(Words) <= 8) && ...));
+    std::array watchers{Watcher{watches.word, &watches.seen, sizeof(Words), watches.period,
+                                watches.file, watches.line}...};
+    const auto condition = [&]() -> bool { return done(watches.seen...); };
+    const auto is_met = [](const void* erased) {
+      return (*static_cast<decltype(&condition)>(erased))();
+    };
+    return self().spin({limit, watchers, is_met, &condition});
   }
 
   template <class T>

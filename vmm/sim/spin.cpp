@@ -1,13 +1,18 @@
 // A spinner is parked until something could change what it sees, and is then charged for the spins
 // that it would have made. A long spin costs the simulator no more than a short one.
+#include <fmt/core.h>
+
 #include <cstring>
+#include <filesystem>
+#include <stdexcept>
 
 #include "vcpu.hpp"
 
 namespace pvlab::sim {
 namespace {
 
-void link(Watcher& watcher, Line& line) {
+void link(Watcher& watcher) {
+  Line& line = *watcher.line;
   watcher.link = &line.watchers;
   watcher.next = std::exchange(line.watchers, &watcher);
   if (watcher.next != nullptr) {
@@ -24,63 +29,175 @@ void unlink(Watcher& watcher) {
   }
 }
 
-u64 spins_to_cover(SimTime length, SimTime spin) {
-  return length <= SimTime{0} ? 0 : static_cast<u64>((length + spin - SimTime{1}) / spin);
+// Gives `use` the size as a constant, so that comparing or copying a word calls no function.
+template <class Use>
+auto with_size(const Watcher& watcher, Use use) {
+  switch (watcher.size) {
+    case 1:
+      return use(std::integral_constant<std::size_t, 1>{});
+    case 2:
+      return use(std::integral_constant<std::size_t, 2>{});
+    case 4:
+      return use(std::integral_constant<std::size_t, 4>{});
+    default:
+      return use(std::integral_constant<std::size_t, 8>{});
+  }
+}
+
+bool has_changed(const Watcher& watcher) {
+  return with_size(watcher,
+                   [&](auto size) { return std::memcmp(watcher.word, watcher.seen, size) != 0; });
+}
+
+u64 spins_since_poll(const Watcher& watcher, u64 spins) {
+  return watcher.period <= 1 ? 0 : spins % watcher.period;
+}
+
+SimTime deadline_of(const Spin& spin) {
+  return SimTime{std::min<u64>(spin.limit.deadline.count, far_future.count())};
 }
 
 }  // namespace
 
 // A thread of the same core can change the word and leave the line where it is.
-bool Vcpu::is_stale(const Watcher& watcher) {
-  return !Caches::can_read(host_.caches().line_of(watcher.word), seat_) ||
-         std::memcmp(watcher.word, watcher.seen, watcher.size) != 0;
+inline bool Vcpu::is_stale(const Watcher& watcher) const {
+  return !Caches::can_read(*watcher.line, seat_) || has_changed(watcher);
 }
 
-bool Vcpu::spin_to_next_poll(Spin& spin) {
-  const SimTime spin_time = profile_.core.pause + profile_.cache.hit;
-  const SimTime deadline{std::min<u64>(spin.limit.deadline.count, far_future.count())};
-  for (;;) {
-    if (spin.spins >= spin.limit.spins || time_ >= deadline) {
-      return false;
-    }
-    u64 ahead =
-        std::min(spin.limit.spins - spin.spins, spins_to_cover(deadline - time_, spin_time));
-    for (Watcher& watcher : spin.watchers) {
-      if (is_stale(watcher)) {
-        ahead = std::min<u64>(ahead, watcher.period - spin.spins % watcher.period);
-      } else {
-        watcher.spinner = this;
-        link(watcher, host_.caches().line_of(watcher.word));
-      }
-    }
+inline bool Vcpu::may_spin() const {
+  return spin_->result.spins < spin_->limit.spins && time_ < deadline_of(*spin_);
+}
 
-    if (ahead > 1) {
-      host_.set_working(*pcpu_, false);
-      const SimTime woken = park_until(time_ + spin_time * static_cast<i64>(ahead));
-      host_.set_working(*pcpu_, true);
-      ahead = std::max<u64>(spins_to_cover(woken - time_, spin_time), 1);
-    }
-    for (Watcher& watcher : spin.watchers) {
-      unlink(watcher);
-    }
-    spin.spins += ahead;
-    time_ += spin_time * static_cast<i64>(ahead);
-    if (time_ >= pcpu_->attention) {
-      catch_up();
-    }
-
-    bool polled = false;
-    for (Watcher& watcher : spin.watchers) {
-      if (spin.spins % watcher.period == 0 && is_stale(watcher)) {
-        read(watcher.word);
-        std::memcpy(watcher.seen, watcher.word, watcher.size);
-        polled = true;
-      }
-    }
-    if (polled) {
-      return true;
+inline void Vcpu::park_spinner() {
+  // Keeps the product below from overflowing.
+  constexpr u64 most_spins_at_once = u64{1} << 32U;
+  const u64 spins = spin_->result.spins;
+  u64 ahead = std::min(spin_->limit.spins - spins, most_spins_at_once);
+  for (Watcher& watcher : spin_->watchers) {
+    if (is_stale(watcher)) {
+      ahead = std::min(ahead, std::max(watcher.period, 1U) - spins_since_poll(watcher, spins));
+    } else {
+      link(watcher);
     }
   }
+  host_.schedule(*pcpu_, std::min({time_ + spin_time_ * static_cast<i64>(ahead),
+                                   deadline_of(*spin_), pcpu_->attention}));
+}
+
+// Reads the words that are due, side by side. True if one has changed.
+inline bool Vcpu::poll() {
+  Caches& caches = host_.caches();
+  const SimTime start = time_;
+  bool any_changed = false;
+  for (Watcher& watcher : spin_->watchers) {
+    unlink(watcher);
+    if (spins_since_poll(watcher, spin_->result.spins) != 0) {
+      continue;
+    }
+    Line& line = *watcher.line;
+    time_ =
+        std::max(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
+                                                      : caches.fetch_shared(line, seat_, start));
+    any_changed |= has_changed(watcher);
+    with_size(watcher, [&](auto size) { std::memcpy(watcher.seen, watcher.word, size); });
+  }
+  in_step_at_ = time_;
+  return any_changed;
+}
+
+// This runs on another fibre's stack, so the condition must neither wait nor throw there.
+inline bool Vcpu::is_condition_met() {
+  const SimTime before = time_;
+  bool is_met = true;
+  is_in_condition_ = true;
+  try {
+    is_met = spin_->is_met(spin_->condition);
+    if (time_ != before) {
+      refuse_condition();
+    }
+  } catch (const std::exception&) {
+    condition_failure_ = std::current_exception();
+    is_met = true;
+  }
+  is_in_condition_ = false;
+  return is_met;
+}
+
+void Vcpu::refuse_condition() {
+  throw std::logic_error(
+      "the condition of a spin_until() used the Platform. It must depend on the watched words "
+      "alone; watch every word that it needs");
+}
+
+bool Vcpu::spin_on() {
+  const i64 spins = spins_until(host_.now());
+  spin_->result.spins += static_cast<u64>(spins);
+  time_ += spin_time_ * spins;
+  spin_->result.met = poll() && is_condition_met();
+  if (spin_->result.met || !may_spin() || time_ >= pcpu_->attention) {
+    parked_ = Parked::no;
+    return false;
+  }
+  park_spinner();
+  return true;
+}
+
+Spun Vcpu::spin(Spin spin) {
+  if (is_in_condition_) {
+    refuse_condition();
+  }
+  for (Watcher& watcher : spin.watchers) {
+    watcher.spinner = this;
+    watcher.line = &host_.caches().line_of(watcher.word);
+  }
+  loads_in_a_row_ = 0;
+  // An interrupt handler may spin inside another spin.
+  Spin* const outer = std::exchange(spin_, &spin);
+  while (!spin.result.met && may_spin()) {
+    if (time_ >= pcpu_->attention) {
+      catch_up();
+      continue;
+    }
+    host_.set_working(*pcpu_, false);
+    park_spinner();
+    parked_ = Parked::in_spin;
+    host_.give_way(fibre_);
+    host_.set_working(*pcpu_, true);
+  }
+  spin_ = outer;
+  if (condition_failure_) [[unlikely]] {
+    std::rethrow_exception(std::exchange(condition_failure_, nullptr));
+  }
+  return spin.result;
+}
+
+// A loop of plain loads would cost the simulator a step for each, for as long as it waits. It may
+// be counting or reading other words too, so it is parked for only a share of its wait so far.
+void Vcpu::doze_on(const void* address) {
+  constexpr i64 share = 16;
+  if (loads_in_a_row_ == most_loads_in_a_row + 1) {
+    dozing_since_ = time_ - hit_time_ * most_loads_in_a_row;
+  }
+  has_spun_on_loads_ = true;
+  const auto* byte = static_cast<const std::byte*>(address);
+  const void* word = byte - reinterpret_cast<std::uintptr_t>(address) % sizeof(u64);
+  u64 seen = 0;
+  std::memcpy(&seen, word, sizeof seen);
+  Watcher watcher{word, &seen, sizeof seen, 1, nullptr, 0};
+  const Ticks until{static_cast<u64>((time_ + (time_ - dozing_since_) / share).count())};
+  if (Caches::can_read(host_.caches().line_of(word), seat_) &&
+      !spin({{.deadline = until}, {&watcher, 1}, [](const void*) { return true; }, nullptr}).met) {
+    loads_in_a_row_ = most_loads_in_a_row + 1;
+  }
+}
+
+std::string Vcpu::place() const {
+  if (spin_ == nullptr || spin_->watchers.empty() || spin_->watchers[0].file == nullptr) {
+    return "";
+  }
+  const Watcher& first = spin_->watchers[0];
+  return fmt::format("{}:{}", std::filesystem::path(first.file).filename().string(),
+                     first.source_line);
 }
 
 }  // namespace pvlab::sim

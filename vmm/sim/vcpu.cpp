@@ -6,6 +6,10 @@
 namespace pvlab::sim {
 namespace {
 
+// Longer work looks again, up to `most_work_pieces` times, at whether it has the core to itself.
+constexpr SimTime shortest_work_piece = 5us;
+constexpr i64 most_work_pieces = 16;
+
 // The stack is part of the VM's memory, so that words on it have cache lines too.
 struct BorrowedStack {
   void deallocate(boost::context::stack_context& /*stack*/) {}
@@ -26,20 +30,31 @@ Vcpu::Vcpu(Host& host, VcpuId vcpu, Arena& arena, std::span<std::byte> stack, gu
       host_(host),
       profile_(host.profile()),
       vcpu_(vcpu),
-      other_side_(
-          std::allocator_arg, top_of(stack), BorrowedStack{},
-          [this, entry, &boot](boost::context::fiber&& caller) {
-            host_side_ = std::move(caller);
-            try {
-              entry(boot);
-            } catch (const std::exception& error) {
-              exit([&](Instant now) { host_.hypervisor().crash(vcpu_, error.what(), now); });
-            }
-            out(PVLAB_PORT_VCPU_DONE, 0);
-            return std::move(host_side_);
-          }) {
+      // Every step takes some time, so that no loop can stop the clock.
+      hit_time_(std::max(profile_.cache.hit, SimTime{1})),
+      spin_time_(profile_.core.pause + hit_time_),
+      fibre_(std::allocator_arg, top_of(stack), BorrowedStack{},
+             [this, entry, &boot](Fibre&& previous) {
+               host_.keep_previous(std::move(previous));
+               live(entry, boot);
+               return Fibre{};
+             }) {
   vm_state = &arena.per_vm<guest::VmState>();
   host.add(*this);
+}
+
+void Vcpu::live(guest::Entry entry, const pvlab_boot_info& boot) {
+  in_step_at_ = time_;
+  try {
+    entry(boot);
+  } catch (const std::exception& error) {
+    // No exit here: fibres share the thread's record of the exceptions being handled.
+    host_.hypervisor().crash(vcpu_, error.what(), instant_at(host_.now()));
+  }
+  spin_ = nullptr;
+  for (;;) {
+    out(PVLAB_PORT_VCPU_DONE, 0);
+  }
 }
 
 void Vcpu::enter(Pcpu& pcpu, SimTime time, bool interrupted) {
@@ -50,48 +65,61 @@ void Vcpu::enter(Pcpu& pcpu, SimTime time, bool interrupted) {
 }
 
 Ticks Vcpu::read_clock() {
-  time_ += profile_.core.clock_read;
+  loads_in_a_row_ = 0;
+  time_ += std::max(profile_.core.clock_read, SimTime{1});
   if (time_ >= pcpu_->attention || time_ - in_step_at_ > work_lookahead) {
     catch_up();
   }
-  // A loop that only reads the clock must still get somewhere.
-  time_ += SimTime{profile_.core.clock_read == SimTime{0} ? 1 : 0};
   return {static_cast<u64>(time_.count())};
 }
 
 void Vcpu::work(u64 nanoseconds) {
-  const SimTime length = Nanos{std::min<u64>(nanoseconds, Nanos{24h}.count())};
-  const u32 slowdown = host_.shares_core(*pcpu_) ? profile_.core.smt_slowdown_percent : 0;
-  spend(length + length * slowdown / 100);
+  loads_in_a_row_ = 0;
+  SimTime left =
+      std::max<SimTime>(Nanos{std::min<u64>(nanoseconds, Nanos{24h}.count())}, SimTime{1});
+  if (profile_.topology.threads_per_core == 1) {
+    spend(left);
+    return;
+  }
+  const SimTime longest = std::max(shortest_work_piece, left / most_work_pieces);
+  while (left > SimTime{0}) {
+    const SimTime piece = std::min(left, longest);
+    const u32 slowdown = host_.shares_core(*pcpu_) ? profile_.core.smt_slowdown_percent : 0;
+    spend(piece + piece * slowdown / 100);
+    left -= piece;
+  }
 }
 
 void Vcpu::pause(u64 count) {
-  spend(profile_.core.pause * static_cast<i64>(std::min<u64>(count, u64{1} << 32U)));
+  host_.set_working(*pcpu_, false);
+  spend(std::max(profile_.core.pause * static_cast<i64>(std::min<u64>(count, u64{1} << 32U)),
+                 SimTime{1}));
+  host_.set_working(*pcpu_, true);
 }
 
-void Vcpu::spend(SimTime length) {
-  while (time_ + length >= pcpu_->attention || time_ + length - in_step_at_ > work_lookahead) {
+void Vcpu::spend_parked(SimTime length) {
+  const bool is_working = pcpu_->is_working;
+  while (length > SimTime{0}) {
     const SimTime start = time_;
-    time_ = in_step_at_ = park_until(start + length);
+    time_ = park_until(start + length);
     length -= time_ - start;
     catch_up();
-    if (length <= SimTime{0}) {
-      return;
-    }
+    host_.set_working(*pcpu_, is_working);
   }
-  time_ += length;
 }
 
 SimTime Vcpu::park_until(SimTime time) {
-  if (!host_.is_next(*pcpu_, std::max(time_, std::min(time, pcpu_->attention)))) {
-    is_parked_ = true;
-    switch_to_host();
-    is_parked_ = false;
+  time = std::max(time_, std::min(time, pcpu_->attention));
+  if (!host_.skip_to(time)) {
+    parked_ = Parked::at_work;
+    wait_in_queue(time);
+    parked_ = Parked::no;
   }
   return host_.now();
 }
 
 i64 Vcpu::call(u64 number, std::array<u64, 3> arguments) {
+  loads_in_a_row_ = 0;
   i64 result = 0;
   exit([&](Instant now) { result = host_.hypervisor().call(vcpu_, number, arguments, now); });
   return result;
@@ -120,7 +148,10 @@ void Vcpu::take_forced_exit() {
 
 template <class Handler>
 void Vcpu::exit(Handler handle) {
-  time_ = std::max(time_, stores_done_at_) + profile_.hypervisor.exit / 2;
+  if (is_in_condition_) {
+    refuse_condition();
+  }
+  time_ = std::max(time_, stores_done_at_) + std::max(profile_.hypervisor.exit / 2, SimTime{1});
   wait_for_turn();
   if (const Instant now = instant_at(time_); !host_.hypervisor().is_over(now)) {
     handle(now);
@@ -130,7 +161,7 @@ void Vcpu::exit(Handler handle) {
 
 void Vcpu::return_from_exit() {
   host_.dispatch(*pcpu_);
-  switch_to_host();
+  host_.give_way(fibre_);
   in_step_at_ = time_;
   // However short its slice, a vCPU gets one step done.
   pcpu_->attention = std::max(pcpu_->attention, time_ + access_lookahead);

@@ -4,7 +4,8 @@
 // anything that another CPU could notice, it waits for the host's clock to catch up.
 #pragma once
 
-#include <boost/context/fiber.hpp>
+#include <exception>
+#include <string>
 
 #include "guest/workloads/entry.hpp"
 #include "host.hpp"
@@ -16,19 +17,26 @@ class Vcpu final : public Processor {
  public:
   Vcpu(Host& host, VcpuId vcpu, Arena& arena, std::span<std::byte> stack, guest::Entry entry,
        const pvlab_boot_info& boot);
+  // Guest code owns nothing, so its stack is dropped rather than unwound, which takes far longer.
+  ~Vcpu() override {}  // NOLINT(modernize-use-equals-default): the union would delete that
 
   // For the host.
   void enter(Pcpu& pcpu, SimTime time, bool interrupted);
-  void resume() {
-    running_processor = this;
-    other_side_ = std::move(other_side_).resume();
-  }
+  [[nodiscard]] Fibre& fibre() { return fibre_; }
+  [[nodiscard]] bool is_parked_in_spin() const { return parked_ == Parked::in_spin; }
+  // Handles a parked spinner's event. False if its fibre must take over.
+  bool spin_on();
   // Ends its spin or its stretch of work early, if it is in one.
   void wake_at(SimTime time) {
-    if (is_parked_) {
+    if (parked_ == Parked::in_spin) {
+      host_.bring_forward(*pcpu_, time_ + spin_time_ * std::max<i64>(spins_until(time), 1));
+    } else if (parked_ == Parked::at_work) {
       host_.bring_forward(*pcpu_, std::max(time, time_));
     }
   }
+  // The source line of the spin that it is in, if any.
+  [[nodiscard]] std::string place() const;
+  [[nodiscard]] bool has_spun_on_loads() const { return has_spun_on_loads_; }
   [[nodiscard]] Seat seat() const { return seat_; }
 
   // In memory_access.cpp.
@@ -38,7 +46,7 @@ class Vcpu final : public Processor {
   void prefetch(const void* address) override;
   void fence() override;
   // In spin.cpp.
-  bool spin_to_next_poll(Spin& spin) override;
+  Spun spin(Spin spin) override;
   // In vcpu.cpp.
   Ticks read_clock() override;
   void work(u64 nanoseconds) override;
@@ -48,15 +56,27 @@ class Vcpu final : public Processor {
   u32 in(u16 port) override;
 
  private:
+  enum class Parked : u8 { no, at_work, in_spin };
+
   // About as long as a core keeps a line that others are asking for.
   static constexpr SimTime access_lookahead = 10ns;
   // Less than any IPI takes to arrive.
   static constexpr SimTime work_lookahead = 500ns;
 
-  void switch_to_host() { host_side_ = std::move(host_side_).resume(); }
+  // More loads than this, with nothing done between them, are taken for a spin.
+  static constexpr u32 most_loads_in_a_row = 4096;
+
+  void live(guest::Entry entry, const pvlab_boot_info& boot);
+  void wait_in_queue(SimTime time) {
+    if (is_in_condition_) [[unlikely]] {
+      refuse_condition();
+    }
+    host_.schedule(*pcpu_, time);
+    host_.give_way(fibre_);
+  }
   void wait_for_turn() {
-    if (time_ > host_.now() && !host_.is_next(*pcpu_, time_)) {
-      switch_to_host();
+    if (time_ > host_.now() && !host_.skip_to(time_)) {
+      wait_in_queue(time_);
     }
     in_step_at_ = time_;
   }
@@ -68,7 +88,14 @@ class Vcpu final : public Processor {
   }
   // Lets time pass until `time`, a wake_at() or a due exit, and returns that moment.
   SimTime park_until(SimTime time);
-  void spend(SimTime length);
+  void spend(SimTime length) {
+    if (time_ + length < pcpu_->attention && time_ + length - in_step_at_ <= work_lookahead) {
+      time_ += length;
+    } else {
+      spend_parked(length);
+    }
+  }
+  void spend_parked(SimTime length);
 
   void take_forced_exit();
   template <class Handler>
@@ -79,7 +106,18 @@ class Vcpu final : public Processor {
   bool is_hit(const Line& line);
   SimTime own(Line& line, bool is_at_hand);
   void reserve_and_store(Line& line, const void* word, u32 size, const void* expected);
-  [[nodiscard]] bool is_stale(const Watcher& watcher);
+  void complete_write(Line& line, SimTime time);
+
+  [[nodiscard]] i64 spins_until(SimTime time) const {
+    return (time - time_ + spin_time_ - SimTime{1}) / spin_time_;
+  }
+  [[nodiscard]] bool is_stale(const Watcher& watcher) const;
+  [[nodiscard]] bool may_spin() const;
+  void park_spinner();
+  bool poll();
+  bool is_condition_met();
+  [[noreturn]] static void refuse_condition();
+  void doze_on(const void* address);
 
   Host& host_;
   const MachineProfile& profile_;
@@ -89,10 +127,19 @@ class Vcpu final : public Processor {
   SimTime time_{};
   SimTime in_step_at_{};
   SimTime stores_done_at_{};  // plain stores complete in the background, in order
-  bool is_parked_ = false;
+  SimTime hit_time_;
+  SimTime spin_time_;
+  Spin* spin_ = nullptr;
+  u32 loads_in_a_row_ = 0;
+  Parked parked_ = Parked::no;
   bool owes_interrupt_ = false;
-  boost::context::fiber host_side_;
-  boost::context::fiber other_side_;
+  bool is_in_condition_ = false;
+  bool has_spun_on_loads_ = false;
+  union {
+    Fibre fibre_;  // empty while it runs
+  };
+  SimTime dozing_since_{};
+  std::exception_ptr condition_failure_;
 };
 
 }  // namespace pvlab::sim
