@@ -9,10 +9,12 @@ Command compare_command() {
       .epilogue =
           R"(Defaults: every lock but broken, in 3 runs of up to 200ms each. Without --vcpus, --vms or
 --preempt there are three scenarios: dedicated, overcommitted twice, and holder-preempted.
+With --workload ipi the rivals are paravirtual and emulated IPIs.
 
 Examples:
   pvlab compare
   pvlab compare --lock tas,ticket --vcpus 4 --pcpus 2
+  pvlab compare --workload ipi:targets=8 --vcpus 9
   pvlab compare --preempt waiter:every=10ms:for=2ms --repeat 10 --output waiter.csv
 )",
       .options = study_options(),

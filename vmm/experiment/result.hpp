@@ -65,6 +65,10 @@ struct SeenSteal {
   // What its steal record gained, and between which first and last look.
   Nanos record{};
   Nanos record_span{};
+
+  friend SeenSteal operator+(const SeenSteal& a, const SeenSteal& b) {
+    return {a.clock_gaps + b.clock_gaps, a.record + b.record, a.record_span + b.record_span};
+  }
 };
 
 struct VcpuResult {

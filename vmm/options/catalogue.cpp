@@ -33,8 +33,11 @@ Catalogue lock_catalogue() {
 Catalogue workload_catalogue() {
   static const std::vector<CatalogueEntry> workloads = [] {
     std::vector<CatalogueEntry> entries;
-    guest::AllWorkloads::for_each(
-        [&]<class W>() { entries.emplace_back(entry_for<W>()).min_vcpus = W::info.min_vcpus; });
+    guest::AllWorkloads::for_each([&]<class W>() {
+      CatalogueEntry& entry = entries.emplace_back(entry_for<W>());
+      entry.min_vcpus = W::info.min_vcpus;
+      entry.subject = W::info.subject;
+    });
     return entries;
   }();
   return workloads;

@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "guest/workloads/workload.hpp"
 #include "locks/lock.hpp"
 
 namespace pvlab {
+
+using guest::Subject;
 
 struct CatalogueParameter {
   ParameterInfo info;
@@ -20,6 +23,7 @@ struct CatalogueEntry {
   std::vector<CatalogueParameter> parameters;
   QueueHead head = QueueHead::never;  // of a lock
   u32 min_vcpus = 1;                  // of a workload
+  Subject subject = Subject::lock;    // of a workload
 };
 
 using Catalogue = std::span<const CatalogueEntry>;

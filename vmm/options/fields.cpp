@@ -9,7 +9,8 @@
 #include "hypercalls/abi.h"
 #include "names.hpp"
 #include "preemption_spec.hpp"
-#include "selection.hpp"
+#include "programs.hpp"
+#include "switches.hpp"
 #include "text.hpp"
 #include "vmm/support/errors.hpp"
 
@@ -54,37 +55,14 @@ Field flag_field(Field field, bool Config::*member) {
   return field;
 }
 
-// Completes the field for the locks or the workloads: one SPEC for all VMs, or one for each.
-Field program_field(Field field, Catalogue catalogue, Selection VmProgram::*member) {
+// Completes the field for the locks or the workloads.
+Field program_field(Field field, void (*read)(Config&, std::string_view),
+                    std::string (*spell)(const Config&)) {
   field.placeholder = "SPEC[,SPEC...]";
-  field.scope = FieldScope::built_in_guest;
   field.form = FieldForm::list;
   field.in_rerun = InRerun::always;
-  field.read = [=, what = field.name](Draft& draft, std::string_view text) {
-    std::vector<Selection> chosen;
-    for (const std::string_view spec : split(text, ',')) {
-      chosen.push_back(select_from(catalogue, spec, what));
-    }
-    Config& config = draft.config;
-    if (chosen.size() != 1 && chosen.size() != config.shape.vms) {
-      throw InputError(fmt::format(
-          "{0} {1}s do not fit --vms {2}. Give one for all VMs, or one for each with --vms {0}.{3}",
-          chosen.size(), what, config.shape.vms,
-          member == &VmProgram::lock ? " To compare locks, use `pvlab compare`." : ""));
-    }
-    config.programs.resize(config.shape.vms);
-    for (const VmId vm : config.programs.ids()) {
-      config.programs[vm].*member = chosen[number(vm) % chosen.size()];
-    }
-  };
-  field.value = [=](const Config& config) -> FieldValue {
-    Names specs;
-    for (const VmProgram& program : config.programs) {
-      specs.push_back((program.*member).spec);
-    }
-    const bool all_alike = std::equal(specs.begin() + 1, specs.end(), specs.begin());
-    return all_alike ? specs.front() : join(specs, ",");
-  };
+  field.read = [=](Draft& draft, std::string_view text) { read(draft.config, text); };
+  field.value = [=](const Config& config) -> FieldValue { return spell(config); };
   return field;
 }
 
@@ -96,7 +74,7 @@ void read_engine(Draft& draft, std::string_view text) {
 
 void read_scheduler(Draft& draft, std::string_view text) {
   draft.config.scheduler =
-      static_cast<SchedulerKind>(index_of_name(text, Names{"vmm"}, "scheduler"));
+      static_cast<SchedulerKind>(index_of_name(text, Names{"vmm", "host"}, "scheduler"));
 }
 
 void read_pcpus(Draft& draft, std::string_view text) {
@@ -185,8 +163,8 @@ std::vector<Field> make_fields() {
          return std::string(config.engine == EngineKind::kvm ? "kvm" : "native");
        }},
       {.name = "scheduler",
-       .placeholder = "vmm",
-       .help = "Who schedules the vCPUs",
+       .placeholder = "vmm|host",
+       .help = "Who schedules the vCPUs: pvlab, or Linux with a thread for each",
        .scope = FieldScope::tunes_vm,
        .read = read_scheduler,
        .value = [](const Config& config) -> FieldValue {
@@ -215,19 +193,27 @@ std::vector<Field> make_fields() {
       number_field({.name = "slice", .help = "The time slice", .scope = FieldScope::tunes_vm},
                    Limits::time(50us, 10s), &Config::slice),
       flag_field({.name = "pin", .help = "Keep each vCPU on its first host CPU"}, &Config::pinned),
-      program_field({.name = "lock", .help = "Locks, as name:key=value; see `pvlab list`"},
-                    lock_catalogue(), &VmProgram::lock),
-      program_field({.name = "workload", .help = "The workload of all VMs, or of each"},
-                    workload_catalogue(), &VmProgram::workload),
-      number_field(
-          {.name = "hold", .help = "Work inside the lock", .scope = built_in, .in_rerun = always},
-          Limits::time(0ns, 10s), &Config::hold),
-      number_field(
-          {.name = "think", .help = "Work outside the lock", .scope = built_in, .in_rerun = always},
-          Limits::time(0ns, 10s), &Config::think),
-      number_field(
-          {.name = "lines", .help = "Cache lines written inside the lock", .scope = built_in},
-          count_from(1, guest::max_lines), &Config::lines),
+      program_field(
+          {.name = "workload", .help = "The workload of all VMs, or of each", .scope = built_in},
+          read_workloads, spell_workloads),
+      program_field({.name = "lock",
+                     .help = "Locks, as name:key=value; see `pvlab list`",
+                     .scope = FieldScope::needs_lock},
+                    read_locks, spell_locks),
+      number_field({.name = "hold",
+                    .help = "Work inside the lock",
+                    .scope = FieldScope::needs_lock,
+                    .in_rerun = always},
+                   Limits::time(0ns, 10s), &Config::hold),
+      number_field({.name = "think",
+                    .help = "Work outside the lock, or between IPIs",
+                    .scope = FieldScope::needs_rounds,
+                    .in_rerun = always},
+                   Limits::time(0ns, 10s), &Config::think),
+      number_field({.name = "lines",
+                    .help = "Cache lines written inside the lock",
+                    .scope = FieldScope::needs_lock},
+                   count_from(1, guest::max_lines), &Config::lines),
       {.name = "preempt",
        .placeholder = "SPEC",
        .help = "Preempt holder, waiter, head, random or vcpu:id=N, with the\n"
@@ -243,6 +229,15 @@ std::vector<Field> make_fields() {
        .form = FieldForm::list,
        .read = read_hidden,
        .value = hidden_names},
+      {.name = "switch",
+       .placeholder = "NAME[=off][,...]",
+       .help = "How the host helps: halt-polling (on by default),\n"
+               "yield-on-spin, boost-on-interrupt, boost-on-kick",
+       .scope = FieldScope::tunes_vm,
+       .form = FieldForm::list,
+       .read = [](Draft& draft,
+                  std::string_view text) { draft.config.switches = parse_switches(text); },
+       .value = [](const Config& config) -> FieldValue { return spell_switches(config.switches); }},
       number_field({.name = "duration",
                     .help = "Measured time of a run",
                     .scope = built_in,
@@ -273,10 +268,20 @@ std::vector<Field> make_fields() {
 }  // namespace
 
 bool Field::applies_to(const Config& config) const {
-  if (scope == FieldScope::built_in_guest) {
-    return !config.image;
+  switch (scope) {
+    case FieldScope::built_in_guest:
+      return !config.image;
+    case FieldScope::needs_lock:
+      return measures(config, Subject::lock);
+    case FieldScope::needs_rounds:
+      return measures(config, Subject::lock) || measures(config, Subject::ipi);
+    case FieldScope::needs_vm:
+    case FieldScope::tunes_vm:
+      return config.engine != EngineKind::native;
+    case FieldScope::any:
+      break;
   }
-  return scope == FieldScope::any || config.engine != EngineKind::native;
+  return true;
 }
 
 std::string Field::result_key() const {

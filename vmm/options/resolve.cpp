@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "preemption_spec.hpp"
+#include "programs.hpp"
 #include "selection.hpp"
 #include "spec.hpp"
 #include "text.hpp"
@@ -29,11 +30,17 @@ void check_scope(const Field& field, Request& request) {
   if (field.applies_to(config)) {
     return;
   }
-  if (field.scope == FieldScope::built_in_guest) {
+  if (config.image && field.scope != FieldScope::needs_vm && field.scope != FieldScope::tunes_vm) {
     throw InputError(fmt::format(
         "--{} is for the built-in guest, not for the image {}. Leave out one of the two. An image "
         "runs until it exits or --timeout passes, and takes its own arguments after --.",
         field.name, in_quotes(config.image.value().path.string())));
+  }
+  if (field.scope == FieldScope::needs_lock || field.scope == FieldScope::needs_rounds) {
+    throw InputError(
+        fmt::format("--{} does not apply to the workload {}, which has no lock. Leave it out, or "
+                    "use --workload simple.",
+                    field.name, spell_workloads(config)));
   }
   if (field.scope == FieldScope::needs_vm) {
     throw InputError(fmt::format(
@@ -94,6 +101,12 @@ void check_claimed_preemptions(const Config& config, VmId vm) {
                       "random or vcpu:id=N instead.",
                       name_of(plan.target)));
     }
+    if (!measures(config.programs[vm], Subject::lock)) {
+      throw InputError(fmt::format(
+          "the workload {} has no lock, so it has no {}. Preempt random or vcpu:id=N instead{}.",
+          config.programs[vm].workload.name, name_of(plan.target),
+          measures(config, Subject::lock) ? ", or choose a VM with vm=N" : ""));
+    }
     if (std::exchange(taken.at(static_cast<u32>(*point)), true)) {
       throw InputError(fmt::format(
           "two plans aim at the {} in VM {}. Keep one, or give each its own VM with vm=N.",
@@ -116,6 +129,20 @@ void warn_of_idle_plans(Request& request) {
   }
 }
 
+void warn_of_idle_settings(Request& request) {
+  const Config& config = request.config;
+  const bool linux_schedules = config.scheduler == SchedulerKind::host;
+  if (linux_schedules && config.slice != Config{}.slice) {
+    request.warnings.emplace_back(
+        "--slice changes nothing when Linux schedules the vCPUs. Use --scheduler vmm.");
+  }
+  if (config.switches.boost_on_interrupt && (linux_schedules || !config.switches.yield_on_spin)) {
+    request.warnings.emplace_back(
+        "boost-on-interrupt only widens the choice that yield-on-spin makes under --scheduler vmm, "
+        "so here it changes nothing. Use it with both.");
+  }
+}
+
 }  // namespace
 
 Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
@@ -126,7 +153,9 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
   for (const Field& field : config_fields()) {
     if (const auto given = complete.values.find(field.name); given != complete.values.end()) {
       reading("--" + field.name, [&] { field.read(draft, given->second); });
-      check_scope(field, draft);
+      if (options.values.contains(field.name)) {
+        check_scope(field, draft);
+      }
     }
   }
   if (config.cpus.empty()) {
@@ -140,6 +169,7 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });
   }
   warn_of_idle_plans(draft);
+  warn_of_idle_settings(draft);
   return {std::move(draft.config), draft.repetitions, std::move(draft.warnings)};
 }
 

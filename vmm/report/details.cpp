@@ -5,7 +5,9 @@
 #include <map>
 
 #include "digest_grid.hpp"
+#include "ipi_grid.hpp"
 #include "numbers.hpp"
+#include "vmm/options/programs.hpp"
 #include "vmm/options/text.hpp"
 
 namespace pvlab {
@@ -14,10 +16,14 @@ namespace {
 std::string vm_rows(const Contender& experiment, const Config& config, Colour colour) {
   std::vector<DigestRow> rows;
   for (const VmId vm : config.programs.ids()) {
-    rows.push_back({{fmt::format("vm{} {}", number(vm), config.programs[vm].lock.spec)},
-                    digest_of(experiment.runs, vm)});
+    const VmProgram& program = config.programs[vm];
+    const Selection& subject = has_lock(config, vm) ? program.lock : program.workload;
+    rows.push_back(
+        {{fmt::format("vm{} {}", number(vm), subject.spec)}, digest_of(experiment.runs, vm)});
   }
-  return render_digests("VM", rows, colour);
+  const std::string grids = (has_lock(config) ? render_digests("VM", rows, colour) : "") +
+                            render_ipis("VM", rows, colour);
+  return grids.empty() ? "" : "\n" + grids;
 }
 
 std::map<VcpuId, VcpuResult> vcpu_totals(const Contender& experiment) {
@@ -32,29 +38,48 @@ std::map<VcpuId, VcpuResult> vcpu_totals(const Contender& experiment) {
       total.times.steal += vcpu.times.steal;
       total.times.halt += vcpu.times.halt;
       total.times.injected += vcpu.times.injected;
+      if (vcpu.seen) {
+        total.seen = total.seen.value_or(SeenSteal{}) + *vcpu.seen;
+      }
     }
   }
   return totals;
 }
 
+std::string share_of(Nanos part, Nanos whole) {
+  return whole > 0ns ? show_share(in_seconds(part) / in_seconds(whole)) : no_figure;
+}
+
 std::string vcpu_rows(const Contender& experiment, const Config& config, Colour colour) {
   Grid grid("vCPU");
-  if (!config.image) {
+  if (has_lock(config)) {
     grid.add_group("", {"acquisitions", "longest wait"});
   }
   grid.add_group("", {"running", "halted", "steal", "(injected)"});
+  const bool watches_steal = measures(config, Subject::steal);
+  if (watches_steal) {
+    grid.add_group("as the guest saw it", {"clock gaps", "steal record"});
+  }
   for (const auto& entry : vcpu_totals(experiment)) {
     const VcpuResult& vcpu = entry.second;
     const std::string vm = config.shape.vms > 1 ? fmt::format("vm{} ", number(vcpu.vm)) : "";
     std::vector<Cell> cells{{vm + std::to_string(number(vcpu.id))}};
-    if (!config.image) {
+    if (has_lock(config, vcpu.vm)) {
       cells.push_back({std::to_string(vcpu.acquisitions)});
       cells.push_back({show_time(vcpu.longest_wait)});
+    } else if (has_lock(config)) {
+      cells.insert(cells.end(), 2, {no_figure});
     }
     const TimeSplit& times = vcpu.times;
     const Nanos whole = times.run + times.halt + times.steal;
     for (const Nanos part : {times.run, times.halt, times.steal, times.injected}) {
-      cells.push_back({whole > 0ns ? show_share(in_seconds(part) / in_seconds(whole)) : no_figure});
+      cells.push_back({share_of(part, whole)});
+    }
+    if (watches_steal) {
+      const std::optional<SeenSteal>& seen = vcpu.seen;
+      cells.push_back({seen ? share_of(seen->clock_gaps, whole) : no_figure});
+      cells.push_back({seen && offers_steal_time(config) ? share_of(seen->record, seen->record_span)
+                                                         : no_figure});
     }
     grid.add_row(std::move(cells));
   }
@@ -63,9 +88,9 @@ std::string vcpu_rows(const Contender& experiment, const Config& config, Colour 
 
 std::string injection_line(const InjectionCounts& injected, const Config& config) {
   const std::string hits =
-      config.image ? std::to_string(injected.outside)
-                   : fmt::format("{} on the holder, {} on a waiter, {} outside the lock",
-                                 injected.holder, injected.waiter, injected.outside);
+      !has_lock(config) ? std::to_string(injected.outside)
+                        : fmt::format("{} on the holder, {} on a waiter, {} outside the lock",
+                                      injected.holder, injected.waiter, injected.outside);
   return fmt::format("injected  {}; {} missed\n", hits, injected.missed);
 }
 
@@ -92,7 +117,7 @@ std::string render_details(const Contender& experiment, Colour colour) {
   const Config& config = experiment.runs.front()->config;
   std::string text;
   if (config.programs.size() > 1) {
-    text += "\n" + vm_rows(experiment, config, colour);
+    text += vm_rows(experiment, config, colour);
   }
   text += "\n" + vcpu_rows(experiment, config, colour);
   const std::string counts =

@@ -7,20 +7,6 @@
 namespace pvlab {
 namespace {
 
-void add_throughput(std::vector<Cell>& cells, const std::optional<Sample>& sample) {
-  const std::optional<double> spread = sample ? sample->spread() : std::nullopt;
-  cells.push_back({sample ? show_rate(sample->mean) : no_figure, Tone::strong});
-  cells.push_back(
-      {spread ? fmt::format("\u00b1{:.0f}%", std::max(100 * *spread, *spread > 0 ? 1.0 : 0.0))
-              : no_figure});
-}
-
-void add_waits(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {
-  for (const auto member : {&WaitTimes::p50, &WaitTimes::p99, &WaitTimes::max}) {
-    cells.push_back({wait ? show_time((*wait).*member) : no_figure});
-  }
-}
-
 void add_lock_time(std::vector<Cell>& cells, const std::optional<LockShares>& time) {
   if (!time) {
     cells.insert(cells.end(), 4, {no_figure});
@@ -37,6 +23,20 @@ void add_lock_time(std::vector<Cell>& cells, const std::optional<LockShares>& ti
 
 }  // namespace
 
+void add_rate(std::vector<Cell>& cells, const std::optional<Sample>& sample) {
+  const std::optional<double> spread = sample ? sample->spread() : std::nullopt;
+  cells.push_back({sample ? show_rate(sample->mean) : no_figure, Tone::strong});
+  cells.push_back(
+      {spread ? fmt::format("\u00b1{:.0f}%", std::max(100 * *spread, *spread > 0 ? 1.0 : 0.0))
+              : no_figure});
+}
+
+void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {
+  for (const auto member : {&WaitTimes::p50, &WaitTimes::p99, &WaitTimes::max}) {
+    cells.push_back({wait ? show_time((*wait).*member) : no_figure});
+  }
+}
+
 std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
                            Colour colour) {
   const bool ranked = std::any_of(rows.begin(), rows.end(),
@@ -52,11 +52,11 @@ std::string render_digests(std::string name_heading, std::span<const DigestRow> 
   for (const DigestRow& row : rows) {
     const Digest& digest = row.digest;
     std::vector<Cell> cells{row.name};
-    add_throughput(cells, digest.throughput);
+    add_rate(cells, digest.throughput);
     if (ranked) {
       cells.push_back(row.standing);
     }
-    add_waits(cells, digest.wait);
+    add_times(cells, digest.wait);
     cells.push_back({digest.fairness ? fmt::format("{:.2f}", *digest.fairness) : no_figure});
     cells.push_back({show_if(digest.steal, show_share)});
     add_lock_time(cells, digest.lock_time);

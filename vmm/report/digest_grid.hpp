@@ -15,6 +15,10 @@ struct DigestRow {
   Cell standing;  // against the best; the column is left out if no row has one
 };
 
+// The cells for a mean and its deviation, and for p50, p99 and max.
+void add_rate(std::vector<Cell>& cells, const std::optional<Sample>& sample);
+void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait);
+
 std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
                            Colour colour);
 // What those columns mean.

@@ -27,8 +27,10 @@ Json figure(const std::optional<Group>& group, T Group::*member) {
   return group ? figure((*group).*member) : Json();
 }
 
-// An image's locks are its own affair, so pvlab has no counts of them.
-Json lock_figure(const Config& config, const Json& value) { return config.image ? Json() : value; }
+// Some workloads have no lock, and an image's locks are its own affair.
+Json lock_figure(const Config& config, std::optional<VmId> vm, const Json& value) {
+  return has_lock(config, vm) ? value : Json();
+}
 
 Json config_entry(const Config& config) {
   Json entry;
@@ -64,20 +66,56 @@ Json lock_time_entry(const std::optional<Parts>& parts) {
   return entry;
 }
 
-void add_figures(Json& entry, const RunResult& run, const Figures& figures) {
+Json ipi_entry(const std::optional<IpiDigest>& ipis) {
+  Json entry;
+  entry["rounds_per_s"] = ipis ? Json(ipis->rounds_per_second.mean) : Json();
+  entry["sent"] = figure(ipis, &IpiDigest::sent);
+  entry["received"] = figure(ipis, &IpiDigest::received);
+  entry["round_ns"] = wait_entry(ipis ? ipis->round_time : std::nullopt);
+  entry["protocol_exits_per_ipi"] =
+      ipis ? figure(ipis->exits_per_ipi(ipis->protocol_exits)) : Json();
+  entry["exits_per_ipi"] = ipis ? figure(ipis->exits_per_ipi(ipis->all_exits)) : Json();
+  return entry;
+}
+
+Json seen_entry(const Config& config, const std::optional<SeenSteal>& seen) {
+  const std::optional<SeenSteal> recorded = offers_steal_time(config) ? seen : std::nullopt;
+  Json entry;
+  entry["clock_gaps"] = figure(seen, &SeenSteal::clock_gaps);
+  entry["record"] = figure(recorded, &SeenSteal::record);
+  entry["record_span"] = figure(recorded, &SeenSteal::record_span);
+  return entry;
+}
+
+std::optional<SeenSteal> total_seen(const RunResult& run, std::optional<VmId> vm) {
+  std::optional<SeenSteal> total;
+  for (const VcpuResult& vcpu : run.vcpus) {
+    if (vcpu.seen && vm.value_or(vcpu.vm) == vcpu.vm) {
+      total = total.value_or(SeenSteal{}) + *vcpu.seen;
+    }
+  }
+  return total;
+}
+
+// Of all VMs together, or of one.
+void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
+  const Figures& figures = vm ? run.vms[*vm] : run.total;
   entry["elapsed_ns"] = figure(run.elapsed);
-  entry["acquisitions"] = lock_figure(run.config, figures.acquisitions);
-  entry["acquisitions_per_s"] = figure(throughput_of(run, figures));
-  entry["violations"] = lock_figure(run.config, figures.violations);
+  entry["acquisitions"] = lock_figure(run.config, vm, figures.acquisitions);
+  entry["acquisitions_per_s"] = figure(throughput_of(run, vm));
+  entry["violations"] = lock_figure(run.config, vm, figures.violations);
   entry["fairness"] = figure(figures.fairness);
   entry["wait_ns"] = wait_entry(figures.wait);
   entry["lock_time_ns"] = lock_time_entry(figures.lock_time);
+  entry["ipis"] = ipi_entry(digest_of(std::array{&run}, vm).ipis);
+  entry["ipis"]["rounds"] = figure(ipis_of(run, vm), &IpiFigures::rounds);
+  entry["seen_steal_ns"] = seen_entry(run.config, total_seen(run, vm));
   entry["injected"]["holder"] = figures.injected.holder;
   entry["injected"]["waiter"] = figures.injected.waiter;
   entry["injected"]["outside"] = figures.injected.outside;
   entry["missed_injections"] = figures.injected.missed;
   for (std::size_t i = 0; i < event_names.size(); ++i) {
-    entry["events"][event_names.at(i)] = lock_figure(run.config, figures.events.at(i));
+    entry["events"][event_names.at(i)] = lock_figure(run.config, vm, figures.events.at(i));
   }
   entry["exits"]["total"] = std::accumulate(figures.exits.begin(), figures.exits.end(), u64{0});
   for (std::size_t i = 0; i < exit_reason_names.size(); ++i) {
@@ -87,9 +125,9 @@ void add_figures(Json& entry, const RunResult& run, const Figures& figures) {
 
 Json vm_entry(const RunResult& run, VmId vm) {
   Json entry;
-  entry["lock"] = run.config.image ? Json() : Json(run.config.programs[vm].lock.spec);
+  entry["lock"] = has_lock(run.config, vm) ? Json(run.config.programs[vm].lock.spec) : Json();
   entry["workload"] = run.config.image ? Json() : Json(run.config.programs[vm].workload.spec);
-  add_figures(entry, run, run.vms[vm]);
+  add_figures(entry, run, vm);
   return entry;
 }
 
@@ -97,12 +135,13 @@ Json vcpu_entry(const Config& config, const VcpuResult& vcpu) {
   Json entry;
   entry["vm"] = number(vcpu.vm);
   entry["id"] = number(vcpu.id);
-  entry["acquisitions"] = lock_figure(config, vcpu.acquisitions);
-  entry["longest_wait_ns"] = lock_figure(config, figure(vcpu.longest_wait));
+  entry["acquisitions"] = lock_figure(config, vcpu.vm, vcpu.acquisitions);
+  entry["longest_wait_ns"] = lock_figure(config, vcpu.vm, figure(vcpu.longest_wait));
   entry["run_ns"] = figure(vcpu.times.run);
   entry["steal_ns"] = figure(vcpu.times.steal);
   entry["halt_ns"] = figure(vcpu.times.halt);
   entry["injected_ns"] = figure(vcpu.times.injected);
+  entry["seen_steal_ns"] = seen_entry(config, vcpu.seen);
   return entry;
 }
 
@@ -122,7 +161,8 @@ Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) 
       contender.to_best ? contender.to_best->interval : std::nullopt;
   Json entry;
   entry["scenario"] = scenario.name;
-  entry["lock"] = lock_figure(scenario.config(), contender.name);
+  entry["name"] = contender.name;
+  entry["lock"] = lock_figure(scenario.config(), std::nullopt, contender.name);
   entry["status"] = name_of(contender.status);
   entry["repetitions"] = contender.runs.size();
   entry["acquisitions_per_s"]["mean"] = figure(digest.throughput, &Sample::mean);
@@ -134,6 +174,7 @@ Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) 
   entry["fairness"] = figure(digest.fairness);
   entry["steal_share"] = figure(digest.steal);
   entry["lock_time_share"] = lock_time_entry(digest.lock_time);
+  entry["ipis"] = ipi_entry(digest.ipis);
   entry["lost_because"] = figure(why_it_lost(scenario, contender));
   return entry;
 }
@@ -159,7 +200,7 @@ Json run_entry(const Measurement& run) {
   entry["repetition"] = run.repetition;
   entry["config"] = config_entry(result.config);
   entry["status"] = name_of(result.status);
-  add_figures(entry, result, result.total);
+  add_figures(entry, result, std::nullopt);
   entry["noise"] = noise_entry(result.noise);
   entry["guest_exit_code"] = figure(result.guest_exit_code);
   entry["failure"] = result.failure.empty() ? Json() : Json(result.failure);

@@ -2,6 +2,7 @@
 
 #include "details.hpp"
 #include "digest_grid.hpp"
+#include "ipi_grid.hpp"
 #include "numbers.hpp"
 #include "report.hpp"
 #include "verdict.hpp"
@@ -12,6 +13,14 @@ namespace {
 
 std::string spelled(const char* field, const Config& config) {
   return config_field(field).spell(config);
+}
+
+std::string pace_of(const Config& config) {
+  if (has_lock(config)) {
+    return fmt::format(": hold {}, think {}, {}", spelled("hold", config), spelled("think", config),
+                       counted(config.lines, "cache line"));
+  }
+  return config_field("think").applies_to(config) ? ": think " + spelled("think", config) : "";
 }
 
 // What all scenarios share.
@@ -27,11 +36,9 @@ std::string heading(const Report& report) {
   for (const Measurement& run : report.runs) {
     repetitions = std::max(repetitions, run.repetition + 1);
   }
-  return text +
-         paragraph("", fmt::format("Workload {}: hold {}, think {}, {}; {} of {}",
-                                   spelled("workload", config), spelled("hold", config),
-                                   spelled("think", config), counted(config.lines, "cache line"),
-                                   counted(repetitions, "run"), spelled("duration", config)));
+  return text + paragraph("", fmt::format("Workload {}{}; {} of {}", spelled("workload", config),
+                                          pace_of(config), counted(repetitions, "run"),
+                                          spelled("duration", config)));
 }
 
 std::string conditions(const Config& config) {
@@ -39,12 +46,14 @@ std::string conditions(const Config& config) {
   std::string text = config.shape.vms > 1 ? counted(config.shape.vms, "VM") + " of " : "";
   text += fmt::format("{} on {}", counted(config.shape.vcpus_per_vm, native ? "thread" : "vCPU"),
                       counted(config.cpus.size(), "host CPU"));
-  if (!native && config.shape.total_vcpus() > config.cpus.size()) {
+  if (!native && config.scheduler == SchedulerKind::host) {
+    text += ", scheduled by Linux";
+  } else if (!native && config.shape.total_vcpus() > config.cpus.size()) {
     text += ", slices of " + spelled("slice", config);
   }
   text += config.pinned ? ", pinned" : "";
   text += config.nodes > 1 ? ", " + counted(config.nodes, "node") : "";
-  for (const char* name : {"preempt", "hide"}) {
+  for (const char* name : {"preempt", "hide", "switch"}) {
     const std::string value = spelled(name, config);
     if (!value.empty() && config_field(name).applies_to(config)) {
       text += fmt::format(", --{} {}", name, value);
@@ -122,7 +131,9 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
       notes += paragraph("  ", name + ": " + join(found, "; "));
     }
   }
-  return text + (scenario.config().image ? "" : render_digests("lock", rows, colour)) + notes;
+  const bool locks = has_lock(scenario.config());
+  return text + (locks ? render_digests("lock", rows, colour) : "") +
+         render_ipis(locks ? "lock" : "IPIs", rows, colour) + notes;
 }
 
 }  // namespace
@@ -142,7 +153,9 @@ std::string render_table(const Report& report, Colour colour) {
   if (report.interrupted) {
     text += "\nInterrupted: this is what had been measured by then.\n";
   }
-  return first.config().image ? text : text + "\n" + paint(digest_legend(), Tone::faint, colour);
+  const std::string legend = (has_lock(first.config()) ? digest_legend() : "") +
+                             (first.contenders.front().digest.ipis ? ipi_legend() : "");
+  return legend.empty() ? text : text + "\n" + paint(legend, Tone::faint, colour);
 }
 
 }  // namespace pvlab

@@ -11,7 +11,7 @@ constexpr double tolerable_spread = 0.15;
 
 // A lock that has collapsed varies wildly by nature, and loses clearly all the same.
 bool spread_matters(const Contender& contender) {
-  if (!contender.to_best || contender.digest.throughput->spread().value_or(0) <= tolerable_spread) {
+  if (!contender.to_best || contender.digest.rate()->spread().value_or(0) <= tolerable_spread) {
     return false;
   }
   const std::optional<Bounds>& interval = contender.to_best->interval;

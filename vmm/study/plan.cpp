@@ -5,6 +5,7 @@
 #include <array>
 
 #include "vmm/options/preemption_spec.hpp"
+#include "vmm/options/programs.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/spec.hpp"
 #include "vmm/options/text.hpp"
@@ -90,6 +91,35 @@ Config conditions_of(TextOptions options, std::span<const HostCpu> allowed_cpus)
   return resolve(options, allowed_cpus).config;
 }
 
+// The option in which the rivals differ, and each one's value. An empty value leaves it out.
+struct Rivalry {
+  std::string option;
+  std::vector<std::string> values;
+};
+
+Rivalry rivalry_of(const TextOptions& options, std::span<const HostCpu> allowed_cpus,
+                   StudyPlan& plan) {
+  if (const auto given = options.values.find("lock"); given != options.values.end()) {
+    return {"lock", reading("--lock", [&] { return named_locks(given->second); })};
+  }
+  const Config conditions = conditions_of(options, allowed_cpus);
+  if (measures(conditions, Subject::lock)) {
+    return {"lock", default_locks(conditions, plan)};
+  }
+  if (!measures(conditions, Subject::ipi)) {
+    throw InputError(fmt::format(
+        "the workload {} has no lock and no IPIs to compare. Use `pvlab run` or `pvlab steal`.",
+        spell_workloads(conditions)));
+  }
+  if (conditions.hidden.has(Feature::ipi) || conditions.hidden.has(Feature::hypervisor)) {
+    throw InputError(
+        "--hide leaves only emulated IPIs, and compare puts paravirtual ones beside them. Leave it "
+        "out, or use `pvlab run`.");
+  }
+  const std::string hidden = config_field("hide").spell(conditions);
+  return {"hide", {hidden, hidden.empty() ? "ipi" : hidden + ",ipi"}};
+}
+
 std::vector<TextOptions> scenarios_of(const TextOptions& options,
                                       std::span<const HostCpu> allowed_cpus, StudyPlan& plan) {
   const auto given = [&](const char* name) { return options.values.contains(name); };
@@ -114,7 +144,10 @@ std::vector<TextOptions> scenarios_of(const TextOptions& options,
     return scenario;
   };
   std::vector<TextOptions> scenarios{with_vcpus(cpus), with_vcpus(2 * cpus)};
-  if (config_field("preempt").applies_to(conditions)) {
+  if (cpus == 1 && measures(conditions, Subject::ipi)) {
+    scenarios.erase(scenarios.begin());
+  }
+  if (config_field("preempt").applies_to(conditions) && measures(conditions, Subject::lock)) {
     scenarios.emplace_back(with_vcpus(cpus)).values["preempt"] = "holder:every=10ms:for=2ms";
   }
   return scenarios;
@@ -131,20 +164,19 @@ StudyPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_
 StudyPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus) {
   StudyPlan plan;
   options.values.try_emplace("repeat", std::to_string(comparison_repetitions));
-  const bool locks_are_named = options.values.contains("lock");
-  const std::vector<std::string> locks =
-      locks_are_named ? reading("--lock", [&] { return named_locks(options.values["lock"]); })
-                      : default_locks(conditions_of(options, allowed_cpus), plan);
+  const Rivalry rivalry = rivalry_of(options, allowed_cpus, plan);
   std::vector<TextOptions> scenarios = scenarios_of(options, allowed_cpus, plan);
   // Asking for more repetitions is asking to wait longer, so they do not shorten the runs.
-  const Nanos duration =
-      default_comparison_duration(scenarios.size() * locks.size() * comparison_repetitions);
+  const Nanos duration = default_comparison_duration(scenarios.size() * rivalry.values.size() *
+                                                     comparison_repetitions);
 
   for (TextOptions& scenario : scenarios) {
     scenario.values.try_emplace("duration", spell_time(duration));
     std::vector<Request> rivals;
-    for (const std::string& lock : locks) {
-      scenario.values["lock"] = lock;
+    for (const std::string& value : rivalry.values) {
+      if (!value.empty()) {
+        scenario.values[rivalry.option] = value;
+      }
       rivals.push_back(resolve(scenario, allowed_cpus));
     }
     add_interleaved(plan, rivals);

@@ -1,5 +1,9 @@
 #include "summary.hpp"
 
+#include <numeric>
+
+#include "vmm/options/programs.hpp"
+
 namespace pvlab {
 namespace {
 
@@ -59,6 +63,46 @@ std::optional<double> steal_share(std::span<const RunResult* const> runs, std::o
   return whole > 0 ? std::optional(stolen / whole) : std::nullopt;
 }
 
+bool runs_a(Subject subject, const Config& config, std::optional<VmId> vm) {
+  return vm && !config.image ? measures(config.programs[*vm], subject) : measures(config, subject);
+}
+
+const Figures& figures_of(const RunResult& run, std::optional<VmId> vm) {
+  return vm ? run.vms[*vm] : run.total;
+}
+
+std::optional<IpiDigest> ipi_digest(std::span<const RunResult* const> runs,
+                                    std::optional<VmId> vm) {
+  IpiDigest digest;
+  std::vector<double> rates;
+  std::vector<WaitTimes> round_times;
+  for (const RunResult* run : runs) {
+    const bool measured = run->elapsed > 0ns && (!vm || number(*vm) < run->vms.size());
+    const std::optional<IpiFigures> ipis = measured ? ipis_of(*run, vm) : std::nullopt;
+    if (!ipis) {
+      continue;
+    }
+    rates.push_back(static_cast<double>(ipis->rounds) / in_seconds(run->elapsed));
+    if (ipis->round_time) {
+      round_times.push_back(*ipis->round_time);
+    }
+    digest.sent += ipis->sent;
+    digest.received += ipis->received;
+    const ExitCounts& exits = figures_of(*run, vm).exits;
+    digest.all_exits += std::accumulate(exits.begin(), exits.end(), u64{0});
+    for (const ExitReason reason : {ExitReason::send_ipi, ExitReason::ipi_send,
+                                    ExitReason::ipi_status, ExitReason::ipi_clear}) {
+      digest.protocol_exits += exits.at(static_cast<std::size_t>(reason));
+    }
+  }
+  if (rates.empty()) {
+    return std::nullopt;
+  }
+  digest.rounds_per_second = sample_of(rates);
+  digest.round_time = typical_waits(round_times);
+  return digest;
+}
+
 template <class Named>
 Named& find_or_add(std::vector<Named>& items, const std::string& name) {
   const auto found = std::find_if(items.begin(), items.end(),
@@ -80,32 +124,41 @@ void reduce(Contender& contender) {
 
 void rank(ScenarioSummary& scenario) {
   const auto is_ranked = [](const Contender& contender) {
-    return contender.status == RunStatus::ok && contender.digest.throughput;
+    return contender.status == RunStatus::ok && contender.digest.rate();
   };
   Sample best;
   for (std::size_t i = 0; i < scenario.contenders.size(); ++i) {
     const Contender& contender = scenario.contenders[i];
-    if (is_ranked(contender) && contender.digest.throughput->mean > best.mean) {
-      best = *contender.digest.throughput;
+    if (is_ranked(contender) && contender.digest.rate()->mean > best.mean) {
+      best = *contender.digest.rate();
       scenario.best = i;
     }
   }
   for (std::size_t i = 0; i < scenario.contenders.size(); ++i) {
     Contender& contender = scenario.contenders[i];
     if (is_ranked(contender)) {
-      contender.to_best =
-          i == scenario.best ? Ratio{1} : ratio_of(*contender.digest.throughput, best);
+      contender.to_best = i == scenario.best ? Ratio{1} : ratio_of(*contender.digest.rate(), best);
     }
   }
 }
 
 }  // namespace
 
-std::optional<double> throughput_of(const RunResult& run, const Figures& figures) {
-  if (run.config.image || run.elapsed <= 0ns) {
+bool has_lock(const Config& config, std::optional<VmId> vm) {
+  return runs_a(Subject::lock, config, vm);
+}
+
+std::optional<double> throughput_of(const RunResult& run, std::optional<VmId> vm) {
+  if (!has_lock(run.config, vm) || run.elapsed <= 0ns) {
     return std::nullopt;
   }
-  return static_cast<double>(figures.acquisitions) / in_seconds(run.elapsed);
+  return static_cast<double>(figures_of(run, vm).acquisitions) / in_seconds(run.elapsed);
+}
+
+std::optional<IpiFigures> ipis_of(const RunResult& run, std::optional<VmId> vm) {
+  const std::optional<IpiFigures>& counted = figures_of(run, vm).ipis;
+  // A run in which no round ended has measured zero, and must lower the mean.
+  return !counted && runs_a(Subject::ipi, run.config, vm) ? IpiFigures{} : counted;
 }
 
 Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm) {
@@ -123,8 +176,8 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
     if (vm && number(*vm) >= run->vms.size()) {
       continue;
     }
-    const Figures& figures = vm ? run->vms[*vm] : run->total;
-    keep(throughputs, throughput_of(*run, figures));
+    const Figures& figures = figures_of(*run, vm);
+    keep(throughputs, throughput_of(*run, vm));
     keep(fairnesses, figures.fairness);
     keep(waits, figures.wait);
     keep(lock_times, figures.lock_time);
@@ -141,11 +194,27 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
   digest.fairness = mean_of(fairnesses);
   digest.steal = steal_share(runs, vm);
   digest.lock_time = shares_of(lock_times);
+  digest.ipis = ipi_digest(runs, vm);
   return digest;
 }
 
+bool offers_steal_time(const Config& config) {
+  return config.engine != EngineKind::native && !config.hidden.has(Feature::hypervisor) &&
+         !config.hidden.has(Feature::steal_time);
+}
+
 std::string contender_name(const Config& config) {
-  return config.image ? config.image->path.filename().string() : config_field("lock").spell(config);
+  if (config.image) {
+    return config.image->path.filename().string();
+  }
+  if (has_lock(config)) {
+    return spell_locks(config);
+  }
+  if (measures(config, Subject::ipi)) {
+    const bool hidden = config.hidden.has(Feature::ipi) || config.hidden.has(Feature::hypervisor);
+    return hidden ? "emulated" : "paravirt";
+  }
+  return spell_workloads(config);
 }
 
 std::vector<ScenarioSummary> summarise(const Study& study) {

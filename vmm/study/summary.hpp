@@ -19,15 +19,36 @@ struct LockShares {
   double free = 0;
 };
 
+struct IpiDigest {
+  Sample rounds_per_second;
+  std::optional<WaitTimes> round_time;
+  // Totals.
+  u64 sent = 0;
+  u64 received = 0;
+  u64 protocol_exits = 0;  // to send, fetch and acknowledge
+  u64 all_exits = 0;
+
+  [[nodiscard]] std::optional<double> exits_per_ipi(u64 exits) const {
+    return sent == 0 ? std::nullopt
+                     : std::optional(static_cast<double>(exits) / static_cast<double>(sent));
+  }
+};
+
 struct Digest {
   std::optional<Sample> throughput;  // acquisitions a second
   std::optional<WaitTimes> wait;     // the median of each percentile, and the longest of all
   std::optional<double> fairness;
   std::optional<double> steal;  // a share of the vCPUs' time
   std::optional<LockShares> lock_time;
+  std::optional<IpiDigest> ipis;
   // Totals.
   u64 violations = 0;
   InjectionCounts injected;
+
+  // What is ranked: acquisitions a second or, without a lock, rounds of IPIs.
+  [[nodiscard]] std::optional<Sample> rate() const {
+    return throughput || !ipis ? throughput : ipis->rounds_per_second;
+  }
 };
 
 // One lock in one scenario. It points into the Study that it was made from.
@@ -48,11 +69,16 @@ struct ScenarioSummary {
   [[nodiscard]] const Config& config() const { return contenders.front().runs.front()->config; }
 };
 
-// Absent for an image, and for a run that ended before it measured anything.
-std::optional<double> throughput_of(const RunResult& run, const Figures& figures);
-// Of all VMs together, or of one.
+// These are of all VMs together, or of one.
+bool has_lock(const Config& config, std::optional<VmId> vm = std::nullopt);
+// Absent without a lock, and for a run that ended before it measured anything.
+std::optional<double> throughput_of(const RunResult& run, std::optional<VmId> vm = std::nullopt);
+// Absent if the workload sends none.
+std::optional<IpiFigures> ipis_of(const RunResult& run, std::optional<VmId> vm = std::nullopt);
 Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm = std::nullopt);
-// The lock's SPEC, or the image's file name.
+// Whether the guest has a steal record to read.
+bool offers_steal_time(const Config& config);
+// The lock's SPEC, the kind of IPI, the workload's SPEC, or the image's file name.
 std::string contender_name(const Config& config);
 std::vector<ScenarioSummary> summarise(const Study& study);
 

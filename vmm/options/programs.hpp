@@ -1,0 +1,23 @@
+// What each VM of the built-in guest runs: its workload, and its lock if the workload takes one.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "catalogue.hpp"
+#include "vmm/experiment/config.hpp"
+
+namespace pvlab {
+
+// One SPEC for all VMs, or one for each. The workloads come first: they say which VMs need a lock,
+// and in a list the others have `none`. Both throw InputError.
+void read_workloads(Config& config, std::string_view text);
+void read_locks(Config& config, std::string_view text);
+std::string spell_workloads(const Config& config);
+std::string spell_locks(const Config& config);
+
+bool measures(const VmProgram& program, Subject subject);
+// In any of the VMs. An image measures nothing that pvlab knows of.
+bool measures(const Config& config, Subject subject);
+
+}  // namespace pvlab

@@ -1,0 +1,17 @@
+// The host's switches as text: yield-on-spin,halt-polling=off.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vmm/hypervisor/host_options.hpp"
+
+namespace pvlab {
+
+// Throws InputError.
+HostSwitches parse_switches(std::string_view text);
+// Those that differ from their defaults.
+std::vector<std::string> spell_switches(const HostSwitches& switches);
+
+}  // namespace pvlab
