@@ -62,6 +62,7 @@ const std::map<std::string, std::string> every_option{
     {"lines", "16"},
     {"preempt", "head:every=10ms:for=2ms:vm=1,vcpu:id=11:times=random"},
     {"hide", "hypervisor,steal-time"},
+    {"switch", "yield-on-spin,halt-polling=off"},
     {"duration", "90 s"},
     {"warm-up", "5ms"},
     {"repeat", "10"},
