@@ -18,6 +18,7 @@ if(PVLAB_HAS_KVM)
 
   add_executable(bare_vcpus tools/bare_vcpus.cpp)
   target_link_libraries(bare_vcpus PRIVATE pvlab_kvm pvlab_warnings)
+  pvlab_start_quickly(bare_vcpus)
   add_dependencies(pvlab_bench bare_vcpus)
 
   file(GLOB guests CONFIGURE_DEPENDS guests/*.c)

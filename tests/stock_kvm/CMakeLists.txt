@@ -6,7 +6,7 @@ if(PVLAB_HAS_KVM)
   foreach(target kvm_tests ${guests})
     list(APPEND contents --file "$<TARGET_FILE:${target}>")
   endforeach()
-  list(APPEND contents --run kvm_tests)
+  list(APPEND contents --library "${PVLAB_CAPSTONE_PATH}" --run kvm_tests)
   list(APPEND contents --file "$<TARGET_FILE:host_abi_tests>" --run host_abi_tests)
 endif()
 

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Runs test programs on Debian's stock kvm_amd, inside an AMD machine that QEMU emulates.
 #
-#   run.sh [--file PATH]... [--run COMMAND]...
+#   run.sh [--file PATH]... [--library PATH]... [--run COMMAND]...
 #
+# --library is for one that a program loads while it runs, which ldd cannot see.
 # Each command must exit with 0, and report at least one pass as GoogleTest or TAP does.
 # Exits with 77 if this host cannot do it.
 set -euo pipefail
@@ -21,10 +22,12 @@ fail() {
 }
 
 files=()
+loaded_libraries=()
 commands=()
 while (($# > 0)); do
   case $1 in
     --file) files+=("${2:?--file needs a path}") ;;
+    --library) loaded_libraries+=("${2:?--library needs a path}") ;;
     --run) commands+=("${2:?--run needs a command}") ;;
     *) fail "unknown option $1" ;;
   esac
@@ -47,9 +50,13 @@ add() {
   local library
   cp "$1" "$work/root/$2/"
   for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]*'); do
-    install -D "$library" "$work/root$library"
-    dirname "$library" >>"$work/library-folders"
+    add_library "$library"
   done
+}
+
+add_library() {
+  install -D "$1" "$work/root$1"
+  dirname "$1" >>"$work/library-folders"
 }
 
 make_initramfs() {
@@ -59,6 +66,9 @@ make_initramfs() {
   add "$(command -v busybox)" bin
   for file in "${files[@]}"; do
     add "$file" programs
+  done
+  for file in "${loaded_libraries[@]}"; do
+    add_library "$file"
   done
   cp "$kernel"/{irqbypass,kvm,ccp,kvm-amd}.ko "$work/root/modules/"
   install "$here/init.sh" "$work/root/init"
