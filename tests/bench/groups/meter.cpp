@@ -31,6 +31,15 @@ void unmeasured(benchmark::State& state) {
   }
 }
 
+// The floor: an acquisition is timed when it is requested, granted and released.
+void three_readings(benchmark::State& state) {
+  for ([[maybe_unused]] const auto iteration : state) {
+    benchmark::DoNotOptimize(Host::now());
+    benchmark::DoNotOptimize(Host::now());
+    benchmark::DoNotOptimize(Host::now());
+  }
+}
+
 // Inside the window of a run of the default length, so that it samples at the usual rate.
 void measured(benchmark::State& state) {
   const Config config = built_in_config("tas", 1);
@@ -58,10 +67,11 @@ void measured(benchmark::State& state) {
 }
 
 Comparisons measure() {
-  const std::vector<Samples> times =
-      interleave<double>(rounds, {microbenchmark(measured), microbenchmark(unmeasured)});
+  const std::vector<Samples> times = interleave<double>(
+      rounds,
+      {microbenchmark(measured), microbenchmark(unmeasured), microbenchmark(three_readings)});
   return {{"measuring one acquisition", "ns", combine(times[0], times[1], std::minus<>()),
-           "uncontended tas", times[1]}};
+           "3 clock readings", times[2]}};
 }
 
 const Registration registration("meter", "The cost of the measuring, per acquisition", measure);

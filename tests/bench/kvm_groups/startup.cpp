@@ -8,7 +8,7 @@
 namespace pvlab::bench {
 namespace {
 
-constexpr std::size_t rounds = 21;
+constexpr std::size_t rounds = 61;
 // isa-debug-exit doubles the guest's code and adds 1.
 constexpr char guest_code = 0x10;
 constexpr int qemu_status = 2 * guest_code + 1;

@@ -6,23 +6,23 @@
 namespace pvlab::bench {
 namespace {
 
-constexpr std::size_t rounds = 11;
+constexpr std::size_t rounds = 13;
 
 std::function<double()> acquisitions_per_ms(Config config, EngineKind engine) {
   config.engine = engine;
-  config.duration = 150ms;
+  config.duration = 100ms;
   return [config] {
     const RunResult result = run_expecting(RunStatus::ok, config);
     return static_cast<double>(result.total.acquisitions) / (1000 * in_seconds(result.elapsed));
   };
 }
 
-Comparison compare(const char* lock, u32 vcpus, Target target) {
-  const Config config = built_in_config(lock, vcpus);
+Comparison compare(const std::string& name, const Config& config, Target target) {
+  const u32 vcpus = config.shape.vcpus_per_vm;
   const std::vector<Samples> rates =
       interleave<double>(rounds, {acquisitions_per_ms(config, EngineKind::kvm),
                                   acquisitions_per_ms(config, EngineKind::native)});
-  return {fmt::format("guest throughput, {}, {} vCPU{}", lock, vcpus, vcpus == 1 ? "" : "s"),
+  return {fmt::format("guest throughput, {}, {} vCPU{}", name, vcpus, vcpus == 1 ? "" : "s"),
           "per ms",
           rates[0],
           "native engine",
@@ -33,9 +33,13 @@ Comparison compare(const char* lock, u32 vcpus, Target target) {
 Comparisons measure() {
   Comparisons rows;
   for (const char* lock : {"tas", "qspinlock"}) {
-    rows.push_back(compare(lock, 1, at_least(0.97)));
-    rows.push_back(compare(lock, 2, at_least(0.90)));
+    rows.push_back(compare(lock, built_in_config(lock, 1), at_least(0.97)));
+    rows.push_back(compare(lock, built_in_config(lock, 2), at_least(0.90)));
   }
+  // The default workload is mostly thinking, which would hide a slow hand-over.
+  Config saturated = built_in_config("qspinlock", 2);
+  saturated.think = 0ns;
+  rows.push_back(compare("qspinlock, --think 0", saturated, at_least(0.90)));
   return rows;
 }
 
