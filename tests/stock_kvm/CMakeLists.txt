@@ -8,6 +8,8 @@ if(PVLAB_HAS_KVM)
   endforeach()
   list(APPEND contents --library "${PVLAB_CAPSTONE_PATH}" --run kvm_tests)
   list(APPEND contents --file "$<TARGET_FILE:host_abi_tests>" --run host_abi_tests)
+  list(APPEND contents --file "$<TARGET_FILE:pvlab>" --run "pvlab selftest --rounds 50"
+    --run "pvlab selftest --host")
 endif()
 
 add_test(NAME stock_kvm COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${contents})
