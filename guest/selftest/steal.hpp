@@ -145,9 +145,17 @@ inline void preempted_flag() {
     M::call(PVLAB_CALL_WAIT);
     return;
   }
-  eventually("the other vCPU shows as preempted", [] {
-    expect(!P::is_preempted(cpu0), "a running vCPU is not preempted");
-    return P::is_preempted(cpu1);
+  // A flag that only flickers would be of no use to a lock.
+  eventually("the other vCPU shows as preempted for a spell", [] {
+    const Ticks until = M::now() + P::ticks_from_ns(millisecond / 2);
+    for (bool is_last_look = false; !is_last_look;) {
+      is_last_look = M::now() > until;
+      expect(!P::is_preempted(cpu0), "a running vCPU is not preempted");
+      if (!P::is_preempted(cpu1)) {
+        return false;
+      }
+    }
+    return true;
   });
   step.set(1);
   await_step(2);
