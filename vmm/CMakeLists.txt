@@ -29,7 +29,11 @@ endif()
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 pvlab_library(options LINK pvlab_support)
+target_link_libraries(pvlab_options PRIVATE PkgConfig::tomlplusplus)
+include("${PROJECT_SOURCE_DIR}/cmake/Machines.cmake")
+pvlab_embed_machines(pvlab_options)
 pvlab_library(study LINK pvlab_options Boost::headers)
 pvlab_library(report LINK pvlab_study nlohmann_json::nlohmann_json)
 set_source_files_properties(report/host_facts.cpp PROPERTIES

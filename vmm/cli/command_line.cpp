@@ -32,7 +32,7 @@ std::string overview(std::span<const Command> commands) {
 }
 
 std::string help_for(const Command& command) {
-  constexpr std::size_t help_column = 30;
+  constexpr std::size_t help_column = 32;
   std::string text =
       fmt::format("{}\n\nUsage: pvlab {} {}\n\nOptions:\n", command.summary, command.name,
                   command.takes_image       ? "[OPTIONS] [IMAGE [-- ARGS]]"

@@ -14,12 +14,13 @@ With --workload ipi the rivals are paravirtual and emulated IPIs.
 Examples:
   pvlab compare
   pvlab compare --lock tas,ticket --vcpus 4 --pcpus 2
+  pvlab compare --engine sim --machine skylake:sockets=4 --vcpus 64
   pvlab compare --workload ipi:targets=8 --vcpus 9
   pvlab compare --preempt waiter:every=10ms:for=2ms --repeat 10 --output waiter.csv
 )",
       .options = study_options(),
       .execute = [](const TextOptions& options) {
-        return perform(plan_comparison(options, allowed_cpus()), options);
+        return plan_and_perform(plan_comparison, options);
       }};
 }
 

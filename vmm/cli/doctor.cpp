@@ -33,6 +33,7 @@ void describe_host(const HostFacts& host) {
       host.cpu_quota
           ? fmt::format("{:.3g} CPUs' worth of time; keep --pcpus within it", *host.cpu_quota)
           : "none");
+  say("Simulator", fmt::format("works (--engine sim), up to {} CPUs", most_simulated_cpus));
   say("Native", "works (--engine native)");
 }
 
@@ -42,8 +43,7 @@ void describe_kvm(const KvmFacts& kvm, const std::filesystem::path& device) {
   say("KVM", fmt::format("works: a guest ran on {}{}", device.string(),
                          kvm.module.empty() ? "" : " (" + kvm.module + ")"));
   say("  vCPUs",
-      fmt::format("up to {} in a VM",
-                  std::min<u64>(kvm.max_vcpus, config_field("vcpus").limits.value().max)));
+      fmt::format("up to {} in a VM", std::min<u64>(kvm.max_vcpus, most_vcpus(EngineKind::kvm))));
   say("  Clock", fmt::format("{:.3f} GHz", static_cast<double>(kvm.tsc_hz) / 1e9));
   say("  Exit", show_time(kvm.exit_round_trip) + " to pvlab and back");
   say("  Ring 0", emulated

@@ -3,6 +3,9 @@
 
 #include "command.hpp"
 #include "streams.hpp"
+#include "vmm/options/machines.hpp"
+#include "vmm/options/profile_file.hpp"
+#include "vmm/options/profile_keys.hpp"
 #include "vmm/options/selection.hpp"
 
 namespace pvlab {
@@ -23,11 +26,34 @@ std::string section(std::string_view title, Catalogue catalogue, Colour colour) 
   return text;
 }
 
-ExitStatus list(const TextOptions& /*options*/) {
+std::string machine_section(Colour colour) {
+  std::string text = paint("Machines for the simulator", Tone::strong, colour) + "\n";
+  for (const MachineProfile& machine : shipped_machines()) {
+    text +=
+        paragraph(fmt::format("  {:<19} ", machine.name),
+                  fmt::format("{}: {}{}", machine.description, describe_topology(machine.topology),
+                              machine.name == default_machine ? " (the default)" : ""));
+  }
+  text += fmt::format("  Each has these parameters, shown for {}:\n", default_machine);
+  const MachineProfile usual = select_machine(default_machine);
+  for (const ProfileKey& key : profile_keys()) {
+    const std::string setting = fmt::format(":{}={}", key.name, key.spell(usual));
+    text += paragraph(fmt::format("    {:<24} ", setting),
+                      fmt::format("{} ({})", key.help, key.allowed));
+  }
+  return text;
+}
+
+ExitStatus list(const TextOptions& options) {
+  if (const auto given = options.values.find("machine"); given != options.values.end()) {
+    write_result(
+        profile_as_toml(reading("--machine", [&] { return select_machine(given->second); })));
+    return ExitStatus::success;
+  }
   const Colour colour = colour_for(STDOUT_FILENO);
   write_result(
       section("Locks", lock_catalogue(), colour) + "\n" +
-      section("Workloads", workload_catalogue(), colour) +
+      section("Workloads", workload_catalogue(), colour) + "\n" + machine_section(colour) +
       "\nParameters are shown with their defaults. Set one as in --lock NAME:KEY=VALUE.\n");
   return ExitStatus::success;
 }
@@ -36,7 +62,8 @@ ExitStatus list(const TextOptions& /*options*/) {
 
 Command list_command() {
   return {.name = "list",
-          .summary = "List the locks and workloads, with their parameters",
+          .summary = "List the locks, workloads and machines, with their parameters",
+          .options = {{"machine", "NAME|FILE", "Print this machine's profile instead, as TOML"}},
           .execute = list};
 }
 

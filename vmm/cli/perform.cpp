@@ -5,10 +5,12 @@
 
 #include "console.hpp"
 #include "destination.hpp"
+#include "engine_choice.hpp"
 #include "interruption.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
 #include "vmm/study/noise.hpp"
+#include "vmm/study/simulations.hpp"
 
 namespace pvlab {
 namespace {
@@ -18,12 +20,14 @@ Study run_in_view(const StudyPlan& plan, const Destination& destination) {
   Console console(plan.runs.front().config.shape.vms,
                   destination.is_data_on_stdout() ? STDERR_FILENO : STDOUT_FILENO);
   catch_interruptions();
-  Study study = run_study(
-      plan, {.run = run_experiment,
-             .should_stop = [&] { return was_interrupted() || console.error(); },
-             .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); },
-             .console = [&](VmId vm, std::string_view bytes) { console.add(vm, bytes); },
-             .finished = [&](const Measurement& /*run*/) { console.finish(); }});
+  const StudyHooks hooks{
+      .run = run_experiment,
+      .should_stop = [&] { return was_interrupted() || console.error(); },
+      .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); },
+      .console = [&](VmId vm, std::string_view bytes) { console.add(vm, bytes); },
+      .finished = [&](const Measurement& /*run*/) { console.finish(); }};
+  Study study = is_simulated(plan) ? run_simulations(plan, hooks, usable_cpu_count())
+                                   : run_study(plan, hooks);
   progress.clear();
   if (console.error() && !was_interrupted()) {
     study.error = console.error();
@@ -89,6 +93,15 @@ ExitStatus perform(const StudyPlan& plan, const TextOptions& options) {
     std::rethrow_exception(study.error);
   }
   return study.exit_status();
+}
+
+ExitStatus plan_and_perform(const Planner& planner, TextOptions options) {
+  const std::optional<std::string> fallback = fall_back_to_simulator(options);
+  StudyPlan plan = planner(options, allowed_cpus());
+  if (fallback) {
+    plan.warnings.insert(plan.warnings.begin(), *fallback);
+  }
+  return perform(plan, options);
 }
 
 }  // namespace pvlab

@@ -1,6 +1,8 @@
 // What the commands that run experiments share.
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "command.hpp"
@@ -12,5 +14,8 @@ namespace pvlab {
 std::vector<CommandOption> study_options();
 // Runs the plan with progress, and reports it as `options` ask.
 ExitStatus perform(const StudyPlan& plan, const TextOptions& options);
+// Settles `--engine auto` first, and then makes the plan for this host's CPUs.
+using Planner = std::function<StudyPlan(const TextOptions&, std::span<const HostCpu>)>;
+ExitStatus plan_and_perform(const Planner& planner, TextOptions options);
 
 }  // namespace pvlab

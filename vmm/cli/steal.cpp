@@ -2,8 +2,10 @@
 
 #include "console.hpp"
 #include "destination.hpp"
+#include "engine_choice.hpp"
 #include "interruption.hpp"
 #include "vmm/options/spec.hpp"
+#include "vmm/options/text.hpp"
 #include "vmm/report/numbers.hpp"
 #include "vmm/steal/view.hpp"
 #include "vmm/steal/watch.hpp"
@@ -138,7 +140,11 @@ Request request_for(TextOptions options) {
   // The longest that the option takes, so that it is checked against the others as a long run.
   const std::string limit = options.image ? "timeout" : "duration";
   const bool is_endless = values.try_emplace(limit, "86400s").second;
+  const std::optional<std::string> fallback = fall_back_to_simulator(options);
   Request request = resolve(options, allowed_cpus());
+  if (fallback) {
+    request.warnings.insert(request.warnings.begin(), *fallback);
+  }
   if (is_endless) {
     (options.image ? request.config.timeout : request.config.duration) = steal::endless;
   }
@@ -146,7 +152,8 @@ Request request_for(TextOptions options) {
 }
 
 std::string title_of(const Config& config) {
-  return fmt::format("{}{} on {}, scheduled by {}",
+  return fmt::format("{}{}{} on {}, scheduled by {}",
+                     config.machine ? "Simulated " + printable(config.machine->name) + ": " : "",
                      config.shape.vms > 1 ? counted(config.shape.vms, "VM") + " of " : "",
                      counted(config.shape.vcpus_per_vm, "vCPU"),
                      counted(config.cpus.size(), "host CPU"),
@@ -159,7 +166,8 @@ ExitStatus show_guest(const TextOptions& options) {
   Display display(options, {.title = title_of(config),
                             .several_vms = config.shape.vms > 1,
                             .kvm_steal = config.scheduler == SchedulerKind::host,
-                            .records = options.values.contains("records")});
+                            .records = options.values.contains("records"),
+                            .simulated = config.engine == EngineKind::sim});
   std::for_each(request.warnings.begin(), request.warnings.end(), write_warning);
   Console console(config.shape.vms,
                   display.destination().is_data_on_stdout() ? STDERR_FILENO : STDOUT_FILENO);

@@ -10,7 +10,8 @@
 namespace pvlab::kvm {
 namespace {
 
-constexpr std::string_view without_kvm = "`--engine native` runs the locks without it.";
+constexpr std::string_view without_kvm =
+    "`--engine sim` and `--engine native` run the locks without it.";
 
 int open_device(const std::filesystem::path& path) {
   // Non-blocking, in case the path names a FIFO or a terminal.

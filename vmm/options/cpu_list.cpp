@@ -19,7 +19,8 @@ bool is_number(std::string_view text) {
 
 }  // namespace
 
-std::vector<HostCpu> parse_cpu_list(std::string_view text, std::span<const HostCpu> allowed) {
+std::vector<HostCpu> parse_cpu_list(std::string_view text, std::span<const HostCpu> allowed,
+                                    std::string_view not_allowed) {
   constexpr Limits cpu_numbers{Unit::count, 0, 1'000'000};
   std::vector<HostCpu> cpus;
   for (const std::string_view range : split(text, ',')) {
@@ -37,8 +38,8 @@ std::vector<HostCpu> parse_cpu_list(std::string_view text, std::span<const HostC
     for (u64 id = first; id <= last; ++id) {
       const HostCpu cpu{static_cast<u32>(id)};
       if (!contains(allowed, cpu)) {
-        throw InputError(fmt::format("this process may not run on CPU {}. Choose from {}.", id,
-                                     spell_cpu_list(allowed)));
+        throw InputError(
+            fmt::format("{} CPU {}. Choose from {}.", not_allowed, id, spell_cpu_list(allowed)));
       }
       if (contains(cpus, cpu)) {
         throw InputError(fmt::format(

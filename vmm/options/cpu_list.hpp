@@ -11,7 +11,9 @@
 namespace pvlab {
 
 // Keeps the order given. Throws InputError for a CPU that is named twice or is not in `allowed`.
-std::vector<HostCpu> parse_cpu_list(std::string_view text, std::span<const HostCpu> allowed);
+// `not_allowed` comes before such a CPU's number in the message.
+std::vector<HostCpu> parse_cpu_list(std::string_view text, std::span<const HostCpu> allowed,
+                                    std::string_view not_allowed = "this process may not run on");
 std::string spell_cpu_list(std::span<const HostCpu> cpus);
 
 }  // namespace pvlab

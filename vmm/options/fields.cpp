@@ -7,6 +7,7 @@
 #include "cpu_list.hpp"
 #include "guest/workloads/protected_data.hpp"
 #include "hypercalls/abi.h"
+#include "machines.hpp"
 #include "names.hpp"
 #include "preemption_spec.hpp"
 #include "programs.hpp"
@@ -66,10 +67,22 @@ Field program_field(Field field, void (*read)(Config&, std::string_view),
   return field;
 }
 
+// In the order of EngineKind.
+Names engine_names() { return {"kvm", "native", "sim"}; }
+
 void read_engine(Draft& draft, std::string_view text) {
-  const Names names{"auto", "kvm", "native"};
-  const bool native = names[index_of_name(text, names, "engine")] == "native";
-  draft.config.engine = native ? EngineKind::native : EngineKind::kvm;
+  Names names = engine_names();
+  names.insert(names.begin(), "auto");
+  const std::size_t index = index_of_name(text, names, "engine");
+  draft.config.engine = index == 0 ? EngineKind::kvm : static_cast<EngineKind>(index - 1);
+}
+
+void read_machine(Draft& draft, std::string_view text) {
+  draft.config.machine = std::make_shared<const MachineProfile>(select_machine(text));
+  draft.allowed_cpus.clear();
+  for (u32 cpu = 0; cpu < draft.config.machine->topology.cpus(); ++cpu) {
+    draft.allowed_cpus.push_back(HostCpu{cpu});
+  }
 }
 
 void read_scheduler(Draft& draft, std::string_view text) {
@@ -79,20 +92,28 @@ void read_scheduler(Draft& draft, std::string_view text) {
 
 void read_pcpus(Draft& draft, std::string_view text) {
   const u64 count = parse_quantity(text, count_from(1, 1'000'000));
+  if (count > draft.allowed_cpus.size() && draft.config.machine) {
+    throw InputError(fmt::format(
+        "{} CPUs are more than the simulated machine has. Ask for at most {}, or enlarge it as in "
+        "--machine {}:sockets=8.",
+        count, draft.allowed_cpus.size(), default_machine));
+  }
   if (count > draft.allowed_cpus.size()) {
     throw InputError(
-        fmt::format("{} host CPUs are more than this process may use ({}). Ask for at most {}.",
+        fmt::format("{} host CPUs are more than this process may use ({}). Ask for at most {}, or "
+                    "use --engine sim.",
                     count, spell_cpu_list(draft.allowed_cpus), draft.allowed_cpus.size()));
   }
-  const std::span<const HostCpu> first = draft.allowed_cpus.first(count);
-  draft.config.cpus.assign(first.begin(), first.end());
+  draft.pcpu_count = static_cast<u32>(count);
 }
 
 void read_cpu_list(Draft& draft, std::string_view text) {
-  std::vector<HostCpu> cpus = parse_cpu_list(text, draft.allowed_cpus);
-  if (!draft.config.cpus.empty() && draft.config.cpus.size() != cpus.size()) {
+  std::vector<HostCpu> cpus = draft.config.machine ? parse_cpu_list(text, draft.allowed_cpus,
+                                                                    "the simulated machine has no")
+                                                   : parse_cpu_list(text, draft.allowed_cpus);
+  if (draft.pcpu_count && *draft.pcpu_count != cpus.size()) {
     throw InputError(fmt::format("{} does not agree with --pcpus {}. Give only one of the two.",
-                                 in_quotes(text), draft.config.cpus.size()));
+                                 in_quotes(text), *draft.pcpu_count));
   }
   draft.config.cpus = std::move(cpus);
 }
@@ -155,12 +176,22 @@ std::vector<Field> make_fields() {
   constexpr InRerun always = InRerun::always;
   return {
       {.name = "engine",
-       .placeholder = "auto|kvm|native",
-       .help = "A guest on KVM (auto), or plain host threads",
+       .placeholder = "auto|kvm|sim|native",
+       .help = "A guest on KVM, a simulated machine, or plain host threads.\n"
+               "auto is KVM if it can be opened, and otherwise the simulator",
        .in_rerun = always,
        .read = read_engine,
        .value = [](const Config& config) -> FieldValue {
-         return std::string(config.engine == EngineKind::kvm ? "kvm" : "native");
+         return engine_names().at(static_cast<std::size_t>(config.engine));
+       }},
+      {.name = "machine",
+       .placeholder = "NAME|FILE",
+       .help = "The machine to simulate, with any :key=value; see `pvlab list`",
+       .scope = FieldScope::needs_sim,
+       .in_rerun = always,
+       .read = read_machine,
+       .value = [](const Config& config) -> FieldValue {
+         return config.machine ? config.machine->name : "";
        }},
       {.name = "scheduler",
        .placeholder = "vmm|host",
@@ -173,14 +204,17 @@ std::vector<Field> make_fields() {
       number_field({.name = "vms", .help = "VMs that share the host CPUs"}, count_from(1, 64),
                    &Config::shape, &VmShape::vms),
       number_field({.name = "vcpus", .help = "vCPUs in each VM", .in_rerun = always},
-                   count_from(1, PVLAB_MAX_VCPUS), &Config::shape, &VmShape::vcpus_per_vm),
-      number_field({.name = "nodes", .help = "NUMA nodes in each VM"}, count_from(1, 64),
-                   &Config::nodes),
-      number_field({.name = "memory", .help = "RAM of each VM", .scope = FieldScope::tunes_vm},
+                   count_from(1, most_vcpus(EngineKind::sim)), &Config::shape,
+                   &VmShape::vcpus_per_vm),
+      number_field({.name = "nodes",
+                    .help = "NUMA nodes in each VM",
+                    .in_rerun = InRerun::always_if_simulated},
+                   count_from(1, 64), &Config::nodes),
+      number_field({.name = "memory", .help = "RAM of each VM", .scope = FieldScope::tunes_kvm},
                    {Unit::bytes, u64{2} << 20U, largest_memory_bytes}, &Config::memory_bytes),
       {.name = "pcpus",
        .placeholder = "N",
-       .help = "Run on the first N allowed host CPUs",
+       .help = "Run on the first N allowed host CPUs, or on N simulated ones",
        .in_rerun = InRerun::omitted,
        .read = read_pcpus,
        .value = [](const Config& config) -> FieldValue { return u64{config.cpus.size()}; }},
@@ -243,7 +277,10 @@ std::vector<Field> make_fields() {
                     .scope = built_in,
                     .in_rerun = always},
                    Limits::time(1ms, 24h), &Config::duration),
-      number_field({.name = "warm-up", .help = "Unmeasured time before it", .scope = built_in},
+      number_field({.name = "warm-up",
+                    .help = "Unmeasured time before it",
+                    .scope = built_in,
+                    .in_rerun = InRerun::always_if_simulated},
                    Limits::time(0ns, 1h), &Config::warm_up),
       repeat_field(),
       number_field({.name = "seed", .help = "Seeds all randomness", .in_rerun = always}, Limits{},
@@ -253,13 +290,13 @@ std::vector<Field> make_fields() {
       {.name = "ring",
        .placeholder = "3|0",
        .help = "The privilege level that the guest starts in",
-       .scope = FieldScope::needs_vm,
+       .scope = FieldScope::needs_kvm,
        .read = read_ring,
        .value = [](const Config& config) -> FieldValue { return u64{config.ring}; }},
       {.name = "kvm-device",
        .placeholder = "PATH",
        .help = "KVM's device, if not /dev/kvm",
-       .scope = FieldScope::tunes_vm,
+       .scope = FieldScope::tunes_kvm,
        .read = read_kvm_device,
        .value = [](const Config& config) -> FieldValue { return config.kvm_device.string(); }},
   };
@@ -278,6 +315,11 @@ bool Field::applies_to(const Config& config) const {
     case FieldScope::needs_vm:
     case FieldScope::tunes_vm:
       return config.engine != EngineKind::native;
+    case FieldScope::needs_kvm:
+    case FieldScope::tunes_kvm:
+      return config.engine == EngineKind::kvm;
+    case FieldScope::needs_sim:
+      return config.engine == EngineKind::sim;
     case FieldScope::any:
       break;
   }
@@ -303,6 +345,10 @@ std::string Field::spell(const Config& config) const {
     return join(*items, ",");
   }
   return std::get<std::string>(held);
+}
+
+u32 most_vcpus(EngineKind engine) {
+  return engine == EngineKind::sim ? most_simulated_cpus : u32{PVLAB_MAX_VCPUS};
 }
 
 std::span<const Field> config_fields() {

@@ -24,7 +24,8 @@ struct Request {
 
 // What a field is read into. The fields above it in the table have been read already.
 struct Draft : Request {
-  std::span<const HostCpu> allowed_cpus;
+  std::vector<HostCpu> allowed_cpus;  // the host's, or the simulated machine's
+  std::optional<u32> pcpu_count;
 };
 
 enum class FieldScope : u8 {
@@ -34,6 +35,9 @@ enum class FieldScope : u8 {
   needs_rounds,    // and with those that have neither a lock nor IPIs
   needs_vm,        // refused by the native engine
   tunes_vm,        // changes nothing under the native engine, which says so
+  needs_kvm,       // refused by the native engine and the simulator
+  tunes_kvm,       // changes nothing under those two, which say so
+  needs_sim,       // refused by the other engines
 };
 
 enum class FieldForm : u8 {
@@ -42,7 +46,12 @@ enum class FieldForm : u8 {
   flag,  // on if it is given
 };
 
-enum class InRerun : u8 { always, unless_default, omitted };
+enum class InRerun : u8 {
+  always,
+  unless_default,
+  always_if_simulated,  // the simulator has a default of its own
+  omitted,
+};
 
 // A number is in the unit of its field's limits.
 using FieldValue = std::variant<bool, u64, std::string, std::vector<std::string>>;
@@ -64,6 +73,9 @@ struct Field {
   // Text that `read` turns back into this value.
   [[nodiscard]] std::string spell(const Config& config) const;
 };
+
+// In one VM.
+u32 most_vcpus(EngineKind engine);
 
 std::span<const Field> config_fields();
 const Field& config_field(std::string_view name);

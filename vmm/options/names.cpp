@@ -55,11 +55,16 @@ std::optional<std::string> nearest_name(std::string_view typed,
   return nearest;
 }
 
+std::optional<std::size_t> find_name(std::string_view typed, std::span<const std::string> names) {
+  const auto found = std::find(names.begin(), names.end(), normalised(typed));
+  return found == names.end() ? std::nullopt
+                              : std::optional(static_cast<std::size_t>(found - names.begin()));
+}
+
 std::size_t index_of_name(std::string_view typed, std::span<const std::string> names,
                           std::string_view what) {
-  const auto found = std::find(names.begin(), names.end(), normalised(typed));
-  if (found != names.end()) {
-    return static_cast<std::size_t>(found - names.begin());
+  if (const std::optional<std::size_t> index = find_name(typed, names)) {
+    return *index;
   }
   const std::optional<std::string> nearest = nearest_name(typed, names);
   throw InputError(fmt::format("unknown {} {}.{} Choose from: {}.", what, in_quotes(typed),

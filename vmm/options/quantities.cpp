@@ -43,12 +43,17 @@ struct Notation {
   std::span<const Suffix> suffixes;
   std::string_view expected;
   std::string_view step;
+  u64 scale = 1;  // steps in the smallest suffix
 };
 
 Notation notation_of(Unit unit) {
   if (unit == Unit::nanoseconds) {
     return {time_suffixes, "a time. Write a number and ns, us, ms, s, min or h, such as 1.5ms",
             " of nanoseconds"};
+  }
+  if (unit == Unit::tenths_of_nanoseconds) {
+    return {time_suffixes, "a time. Write a number and ns, us or ms, such as 1.5ns",
+            " of tenths of a nanosecond", 10};
   }
   if (unit == Unit::bytes) {
     return {size_suffixes, "a size. Write a number and KiB, MiB or GiB, such as 64MiB",
@@ -139,12 +144,12 @@ u64 parse_quantity(std::string_view text, Limits limits) {
   if (limits.unit != Unit::count && rest.empty() && !is_zero) {
     refuse_bare_number(text, limits.unit);
   }
-  const std::optional<u64> part = fraction_value(fraction, *factor);
+  const std::optional<u64> part = fraction_value(fraction, *factor * notation.scale);
   if (!part) {
     throw InputError(
         fmt::format("{} is not a whole number{}. Round it.", in_quotes(text), notation.step));
   }
-  const Wide value = whole_value(whole) * *factor + *part;
+  const Wide value = whole_value(whole) * *factor * notation.scale + *part;
   if (value < limits.min || value > limits.max) {
     refuse_range(text, limits);
   }
@@ -159,7 +164,13 @@ std::string spell_quantity(u64 value, Unit unit) {
   if (value == 0) {
     return "0";
   }
-  const std::span<const Suffix> suffixes = notation_of(unit).suffixes;
+  const Notation notation = notation_of(unit);
+  const std::span<const Suffix> suffixes = notation.suffixes;
+  if (value % notation.scale != 0) {
+    return fmt::format("{}.{}{}", value / notation.scale, value % notation.scale,
+                       suffixes.front().name);
+  }
+  value /= notation.scale;
   const auto largest = std::find_if(suffixes.rbegin(), suffixes.rend(), [&](const Suffix& suffix) {
     return value % suffix.factor == 0;
   });

@@ -9,7 +9,7 @@
 
 namespace pvlab {
 
-enum class Unit : u8 { count, nanoseconds, bytes };
+enum class Unit : u8 { count, nanoseconds, bytes, tenths_of_nanoseconds };
 
 // Both ends are allowed.
 struct Limits {

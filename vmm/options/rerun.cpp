@@ -11,7 +11,10 @@ TextOptions options_for(const Config& config) {
     if (!field.value || !field.applies_to(config) || field.in_rerun == InRerun::omitted) {
       continue;
     }
-    if (field.in_rerun == InRerun::always || field.value(config) != field.value(defaults)) {
+    const bool always =
+        field.in_rerun == InRerun::always ||
+        (field.in_rerun == InRerun::always_if_simulated && config.engine == EngineKind::sim);
+    if (always || field.value(config) != field.value(defaults)) {
       options.values[field.name] = field.spell(config);
     }
   }

@@ -5,6 +5,8 @@
 #include <array>
 #include <utility>
 
+#include "machines.hpp"
+#include "placement.hpp"
 #include "preemption_spec.hpp"
 #include "programs.hpp"
 #include "selection.hpp"
@@ -14,15 +16,34 @@
 namespace pvlab {
 namespace {
 
+// The simulator's defaults do not depend on the host, and take a second or so to simulate.
+void add_simulator_defaults(TextOptions& options) {
+  options.values["engine"] = "sim";
+  options.values.try_emplace("machine", default_machine);
+  options.values.try_emplace("warm-up", spell_time(simulated_warm_up));
+  options.values.try_emplace("duration", "100ms");
+}
+
 // Those defaults that Config's own initialisers cannot give.
-TextOptions with_defaults(TextOptions options, std::size_t allowed_cpu_count) {
+TextOptions with_defaults(TextOptions options) {
   if (!options.image) {
-    const auto vcpus = std::clamp<std::size_t>(allowed_cpu_count, 2, usual_cpu_count);
-    options.values.try_emplace("vcpus", std::to_string(vcpus));
     options.values.try_emplace("lock", "qspinlock");
     options.values.try_emplace("workload", "simple");
   }
+  if (asks_for_simulator(options)) {
+    if (options.image) {
+      throw InputError(
+          "the simulator runs only the built-in guest, and an image needs KVM. Leave out --engine "
+          "sim and --machine, or the image.");
+    }
+    add_simulator_defaults(options);
+  }
   return options;
+}
+
+u32 default_vcpus(const Draft& draft) {
+  const u32 most = draft.config.machine ? usual_simulated_cpu_count : usual_cpu_count;
+  return draft.config.image ? 1 : std::clamp(static_cast<u32>(draft.allowed_cpus.size()), 2U, most);
 }
 
 void check_scope(const Field& field, Request& request) {
@@ -30,31 +51,72 @@ void check_scope(const Field& field, Request& request) {
   if (field.applies_to(config)) {
     return;
   }
-  if (config.image && field.scope != FieldScope::needs_vm && field.scope != FieldScope::tunes_vm) {
+  const bool simulated = config.engine == EngineKind::sim;
+  switch (field.scope) {
+    case FieldScope::needs_sim:
+      throw InputError(
+          fmt::format("--{} is for the simulator. Leave it out, or use --engine sim.", field.name));
+    case FieldScope::needs_vm:
+    case FieldScope::needs_kvm:
+      throw InputError(fmt::format("--{} needs {}. Use --engine kvm.", field.name,
+                                   simulated ? "a real VM, and the simulator has none"
+                                             : "a VM, and the native engine has none"));
+    case FieldScope::tunes_vm:
+    case FieldScope::tunes_kvm:
+      request.warnings.push_back(
+          fmt::format("--{} changes nothing under the {}. Use --engine kvm.", field.name,
+                      simulated ? "simulator" : "native engine, which has no VM"));
+      return;
+    default:
+      break;
+  }
+  if (config.image) {
     throw InputError(fmt::format(
         "--{} is for the built-in guest, not for the image {}. Leave out one of the two. An image "
         "runs until it exits or --timeout passes, and takes its own arguments after --.",
-        field.name, in_quotes(config.image.value().path.string())));
+        field.name, in_quotes(config.image->path.string())));
   }
-  if (field.scope == FieldScope::needs_lock || field.scope == FieldScope::needs_rounds) {
-    throw InputError(
-        fmt::format("--{} does not apply to the workload {}, which has no lock. Leave it out, or "
-                    "use --workload simple.",
-                    field.name, spell_workloads(config)));
+  throw InputError(
+      fmt::format("--{} does not apply to the workload {}, which has no lock. Leave it out, or "
+                  "use --workload simple.",
+                  field.name, spell_workloads(config)));
+}
+
+void choose_cpus(Draft& draft, bool nodes_given) {
+  Config& config = draft.config;
+  const u32 count = draft.pcpu_count.value_or(
+      std::min(static_cast<u32>(draft.allowed_cpus.size()), config.shape.total_vcpus()));
+  if (config.machine && !nodes_given) {
+    const u32 sockets = config.cpus.empty() ? std::min(config.machine->topology.sockets, count)
+                                            : sockets_in_use(config);
+    config.nodes = std::min(sockets, config.shape.vcpus_per_vm);
   }
-  if (field.scope == FieldScope::needs_vm) {
-    throw InputError(fmt::format(
-        "--{} needs a VM, and the native engine has none. Use --engine kvm.", field.name));
+  if (config.cpus.empty()) {
+    config.cpus = config.machine
+                      ? choose_simulated_cpus(config, count)
+                      : std::vector(draft.allowed_cpus.begin(), draft.allowed_cpus.begin() + count);
   }
-  request.warnings.push_back(fmt::format(
-      "--{} changes nothing under the native engine, which has no VM. Use --engine kvm.",
-      field.name));
+  if (config.machine && crowds_a_node(config)) {
+    draft.warnings.push_back(fmt::format(
+        "some vCPUs share a CPU although there are enough: each of the {} nodes keeps to its own "
+        "sockets. Change --nodes or the CPUs.",
+        config.nodes));
+  }
 }
 
 void check_machine(const Config& config) {
   const VmShape shape = config.shape;
   if (config.image && config.engine == EngineKind::native) {
     throw InputError("an image needs a VM, and the native engine has none. Use --engine kvm.");
+  }
+  if (config.engine == EngineKind::sim && config.scheduler == SchedulerKind::host) {
+    throw InputError(
+        "--scheduler host needs Linux's scheduler, which is not simulated. Use --engine kvm.");
+  }
+  if (shape.vcpus_per_vm > most_vcpus(config.engine)) {
+    throw InputError(fmt::format(
+        "--vcpus {} is out of range. Choose from 1 to {}, or up to {} with --engine sim.",
+        shape.vcpus_per_vm, most_vcpus(config.engine), most_vcpus(EngineKind::sim)));
   }
   if (shape.total_vcpus() > max_total_vcpus) {
     throw InputError(
@@ -145,9 +207,16 @@ void warn_of_idle_settings(Request& request) {
 
 }  // namespace
 
+bool asks_for_simulator(const TextOptions& options) {
+  const auto engine = options.values.find("engine");
+  const std::string name =
+      engine == options.values.end() ? "auto" : lowercase(trim(engine->second));
+  return name == "sim" || (name == "auto" && options.values.contains("machine"));
+}
+
 Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
-  const TextOptions complete = with_defaults(options, allowed_cpus.size());
-  Draft draft{{}, allowed_cpus};
+  const TextOptions complete = with_defaults(options);
+  Draft draft{{}, {allowed_cpus.begin(), allowed_cpus.end()}};
   Config& config = draft.config;
   config.image = options.image;
   for (const Field& field : config_fields()) {
@@ -156,15 +225,12 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
       if (options.values.contains(field.name)) {
         check_scope(field, draft);
       }
+    } else if (field.name == "vcpus") {
+      config.shape.vcpus_per_vm = default_vcpus(draft);
     }
   }
-  if (config.cpus.empty()) {
-    const auto first =
-        allowed_cpus.first(std::min<std::size_t>(allowed_cpus.size(), config.shape.total_vcpus()));
-    config.cpus.assign(first.begin(), first.end());
-  }
-
   check_machine(config);
+  choose_cpus(draft, options.values.contains("nodes"));
   for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });
   }

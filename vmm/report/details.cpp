@@ -111,6 +111,25 @@ std::string counter_line(std::string_view lead, const Contender& experiment,
   return items.empty() ? "" : paragraph(lead, join(items, " "));
 }
 
+std::string model_lines(const Contender& experiment) {
+  ModelCounts total;
+  for (const RunResult* run : experiment.runs) {
+    const ModelCounts counts = run->model.value_or(ModelCounts{});
+    total.transfers_within += counts.transfers_within;
+    total.transfers_across += counts.transfers_across;
+    total.failed_store_conditionals += counts.failed_store_conditionals;
+    total.most_failures_in_a_row =
+        std::max(total.most_failures_in_a_row, counts.most_failures_in_a_row);
+  }
+  std::string text = fmt::format("lines     {} moved within a socket, {} across sockets\n",
+                                 total.transfers_within, total.transfers_across);
+  if (total.failed_store_conditionals > 0) {
+    text += fmt::format("LR/SC     {} failed, at most {} in a row\n",
+                        total.failed_store_conditionals, total.most_failures_in_a_row);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string render_details(const Contender& experiment, Colour colour) {
@@ -123,7 +142,8 @@ std::string render_details(const Contender& experiment, Colour colour) {
   const std::string counts =
       (config.preemptions.empty() ? "" : injection_line(experiment.digest.injected, config)) +
       counter_line("events    ", experiment, &Figures::events, event_names) +
-      counter_line("exits     ", experiment, &Figures::exits, exit_reason_names);
+      counter_line("exits     ", experiment, &Figures::exits, exit_reason_names) +
+      (config.machine ? model_lines(experiment) : "");
   return counts.empty() ? text : text + "\n" + counts;
 }
 

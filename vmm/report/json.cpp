@@ -5,6 +5,7 @@
 #include "run_entry.hpp"
 #include "verdict.hpp"
 #include "vmm/options/cpu_list.hpp"
+#include "vmm/options/machines.hpp"
 #include "vmm/options/rerun.hpp"
 
 namespace pvlab {
@@ -42,6 +43,7 @@ Json config_entry(const Config& config) {
       }
     }
   }
+  entry["machine_values"] = config.machine ? Json(spell_machine_values(*config.machine)) : Json();
   entry["image"] = config.image ? Json(config.image->path.string()) : Json();
   entry["arguments"] = figure(config.image, &UserImage::arguments);
   return entry;
@@ -155,6 +157,16 @@ Json noise_entry(const std::optional<HostNoise>& noise) {
   return entry;
 }
 
+Json model_entry(const std::optional<ModelCounts>& counts) {
+  Json entry;
+  entry["transfers_within"] = figure(counts, &ModelCounts::transfers_within);
+  entry["transfers_across"] = figure(counts, &ModelCounts::transfers_across);
+  entry["failed_store_conditionals"] = figure(counts, &ModelCounts::failed_store_conditionals);
+  entry["most_failures_in_a_row"] = figure(counts, &ModelCounts::most_failures_in_a_row);
+  entry["events"] = figure(counts, &ModelCounts::events);
+  return entry;
+}
+
 Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) {
   const Digest& digest = contender.digest;
   const std::optional<Bounds> interval =
@@ -164,6 +176,7 @@ Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) 
   entry["name"] = contender.name;
   entry["lock"] = lock_figure(scenario.config(), std::nullopt, contender.name);
   entry["status"] = name_of(contender.status);
+  entry["simulated"] = scenario.config().engine == EngineKind::sim;
   entry["repetitions"] = contender.runs.size();
   entry["acquisitions_per_s"]["mean"] = figure(digest.throughput, &Sample::mean);
   entry["acquisitions_per_s"]["deviation"] = figure(digest.throughput, &Sample::deviation);
@@ -200,8 +213,10 @@ Json run_entry(const Measurement& run) {
   entry["repetition"] = run.repetition;
   entry["config"] = config_entry(result.config);
   entry["status"] = name_of(result.status);
+  entry["simulated"] = result.config.engine == EngineKind::sim;
   add_figures(entry, result, std::nullopt);
   entry["noise"] = noise_entry(result.noise);
+  entry["model"] = model_entry(result.model);
   entry["guest_exit_code"] = figure(result.guest_exit_code);
   entry["failure"] = result.failure.empty() ? Json() : Json(result.failure);
   entry["command"] = rerun_command(result.config);

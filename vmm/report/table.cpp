@@ -6,6 +6,7 @@
 #include "numbers.hpp"
 #include "report.hpp"
 #include "verdict.hpp"
+#include "vmm/options/machines.hpp"
 #include "vmm/options/text.hpp"
 
 namespace pvlab {
@@ -23,12 +24,21 @@ std::string pace_of(const Config& config) {
   return config_field("think").applies_to(config) ? ": think " + spelled("think", config) : "";
 }
 
+std::string engine_line(const Config& config, const HostFacts& host) {
+  if (config.engine == EngineKind::sim) {
+    return paragraph("", fmt::format("Simulated machine {} ({}); all figures are simulated",
+                                     printable(config.machine->name),
+                                     describe_topology(config.machine->topology)));
+  }
+  return fmt::format("{} on {}\n",
+                     config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
+                     host.cpu_model.value_or(host.architecture));
+}
+
 // What all scenarios share.
 std::string heading(const Report& report) {
   const Config& config = report.scenarios.front().config();
-  const std::string text =
-      fmt::format("{} on {}\n", config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
-                  report.host.cpu_model.value_or(report.host.architecture));
+  const std::string text = engine_line(config, report.host);
   if (config.image) {
     return text;
   }
@@ -45,7 +55,7 @@ std::string conditions(const Config& config) {
   const bool native = config.engine == EngineKind::native;
   std::string text = config.shape.vms > 1 ? counted(config.shape.vms, "VM") + " of " : "";
   text += fmt::format("{} on {}", counted(config.shape.vcpus_per_vm, native ? "thread" : "vCPU"),
-                      counted(config.cpus.size(), "host CPU"));
+                      counted(config.cpus.size(), config.machine ? "simulated CPU" : "host CPU"));
   if (!native && config.scheduler == SchedulerKind::host) {
     text += ", scheduled by Linux";
   } else if (!native && config.shape.total_vcpus() > config.cpus.size()) {

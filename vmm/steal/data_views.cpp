@@ -61,20 +61,21 @@ std::vector<Datum> data_of(const Row& row, bool with_record) {
 
 class JsonView : public View {
  public:
-  explicit JsonView(bool records) : records_(records) {}
+  explicit JsonView(const ViewSettings& settings)
+      : opening_(fmt::format("{{\"schema\": 1, \"simulated\": {}, \"intervals\": [\n",
+                             settings.simulated)),
+        records_(settings.records) {}
 
   std::string frame(const Frame& frame) override {
-    return (std::exchange(is_first_, false) ? opening : ",\n") + object(frame);
+    return (std::exchange(is_first_, false) ? opening_ : ",\n") + object(frame);
   }
 
   std::string finish(const std::optional<Frame>& average) override {
-    return fmt::format("{}\n], \"average\":\n{}\n}}\n", is_first_ ? opening : "",
+    return fmt::format("{}\n], \"average\":\n{}\n}}\n", is_first_ ? opening_ : "",
                        average ? object(*average) : "null");
   }
 
  private:
-  static constexpr const char* opening = "{\"schema\": 1, \"intervals\": [\n";
-
   static std::string object(const Row& row, bool with_record) {
     std::vector<std::string> members;
     for (const Datum& datum : data_of(row, with_record)) {
@@ -95,13 +96,15 @@ class JsonView : public View {
                        fmt::join(vcpus, ", "));
   }
 
+  std::string opening_;
   bool records_;
   bool is_first_ = true;
 };
 
 class CsvView : public View {
  public:
-  explicit CsvView(bool records) : records_(records) {}
+  explicit CsvView(const ViewSettings& settings)
+      : records_(settings.records), simulated_(settings.simulated) {}
 
   std::string frame(const Frame& frame) override { return heading() + lines("interval", frame); }
 
@@ -118,7 +121,7 @@ class CsvView : public View {
     for (const Datum& datum : data_of({}, records_)) {
       text += fmt::format(",{}", datum.name);
     }
-    return text + "\n";
+    return text + ",simulated\n";
   }
 
   [[nodiscard]] std::string lines(std::string_view span, const Frame& frame) const {
@@ -128,7 +131,7 @@ class CsvView : public View {
       for (const Datum& datum : data_of(row, records_)) {
         text += "," + datum.value.value_or("");
       }
-      text += "\n";
+      text += fmt::format(",{}\n", simulated_);
     };
     add_line("all", frame.all());
     for (const Row& row : frame.vcpus) {
@@ -138,17 +141,18 @@ class CsvView : public View {
   }
 
   bool records_;
+  bool simulated_;
   bool is_first_ = true;
 };
 
 }  // namespace
 
 std::unique_ptr<View> json_view(const ViewSettings& settings) {
-  return std::make_unique<JsonView>(settings.records);
+  return std::make_unique<JsonView>(settings);
 }
 
 std::unique_ptr<View> csv_view(const ViewSettings& settings) {
-  return std::make_unique<CsvView>(settings.records);
+  return std::make_unique<CsvView>(settings);
 }
 
 }  // namespace pvlab::steal

@@ -14,6 +14,7 @@ struct ViewSettings {
   bool threads = false;
   bool kvm_steal = false;  // the table compares with the records, which KVM itself fills
   bool records = false;
+  bool simulated = false;
 };
 
 class View {

@@ -67,7 +67,7 @@ std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenari
     for (const Contender& contender : scenario.contenders) {
       for (const RunResult* run : contender.runs) {
         std::for_each(run->warnings.begin(), run->warnings.end(), add);
-        if (!run->config.image) {
+        if (!run->config.image && run->config.engine != EngineKind::sim) {
           timed_runs.push_back(run);
         }
       }

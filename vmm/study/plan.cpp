@@ -15,6 +15,8 @@ namespace {
 
 constexpr u32 comparison_repetitions = 3;
 constexpr Nanos set_up_time = 30ms;
+// Whole periods of the default preemption, and several turns of the default slice.
+constexpr Nanos simulated_comparison_duration = 30ms;
 
 std::string scenario_name(const Config& config) {
   const bool overcommitted = config.shape.total_vcpus() > config.cpus.size();
@@ -128,7 +130,7 @@ std::vector<TextOptions> scenarios_of(const TextOptions& options,
   }
   const Config conditions = conditions_of(options, allowed_cpus);
   const std::size_t cpus = conditions.cpus.size();
-  if (2 * cpus > config_field("vcpus").limits.value().max) {
+  if (2 * cpus > most_vcpus(conditions.engine)) {
     throw InputError(fmt::format(
         "one VM cannot overcommit {} host CPUs twice. Use fewer, or set --vms and --vcpus.", cpus));
   }
@@ -167,8 +169,11 @@ StudyPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_
   const Rivalry rivalry = rivalry_of(options, allowed_cpus, plan);
   std::vector<TextOptions> scenarios = scenarios_of(options, allowed_cpus, plan);
   // Asking for more repetitions is asking to wait longer, so they do not shorten the runs.
-  const Nanos duration = default_comparison_duration(scenarios.size() * rivalry.values.size() *
-                                                     comparison_repetitions);
+  const Nanos duration =
+      asks_for_simulator(options)
+          ? simulated_comparison_duration
+          : default_comparison_duration(scenarios.size() * rivalry.values.size() *
+                                        comparison_repetitions);
 
   for (TextOptions& scenario : scenarios) {
     scenario.values.try_emplace("duration", spell_time(duration));

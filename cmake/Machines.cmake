@@ -1,0 +1,15 @@
+# pvlab_embed_machines(TARGET) gives TARGET the file shipped_machines.inc, with the name and the
+# text of each profile in machines/.
+function(pvlab_embed_machines target)
+  file(GLOB profiles CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/machines/*.toml")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profiles})
+  set(entries "")
+  foreach(profile IN LISTS profiles)
+    get_filename_component(name "${profile}" NAME_WE)
+    file(READ "${profile}" text)
+    string(APPEND entries "ShippedFile{\"${name}\", R\"toml(${text})toml\"},\n")
+  endforeach()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/machines")
+  file(CONFIGURE OUTPUT "${folder}/shipped_machines.inc" CONTENT "@entries@" @ONLY)
+  target_include_directories(${target} PRIVATE "${folder}")
+endfunction()
