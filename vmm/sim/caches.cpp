@@ -30,8 +30,10 @@ SimTime Caches::fetch_shared(Line& line, Seat seat, SimTime now) {
   // A socket that has a clean copy serves its own readers in quick succession.
   line.free_at = line.exclusive || !is_near ? done : start + costs_.shared_read;
   if (std::exchange(line.exclusive, false)) {
-    std::fill_n(sharers(line), sharer_words_, 0);
-    sharers(line)[line.owner.core / 64] |= u64{1} << line.owner.core % 64;
+    // In one pass: clearing them first becomes a memset, which is slow to start.
+    for (std::size_t word = 0; word < sharer_words_; ++word) {
+      sharers(line)[word] = u64{word == line.owner.core / 64U} << line.owner.core % 64;
+    }
   }
   sharers(line)[seat.core / 64] |= u64{1} << seat.core % 64;
   line.sockets |= socket_bit(seat);

@@ -16,8 +16,8 @@
 namespace pvlab::sim {
 
 // Threads of one core share its cache.
-struct Seat {
-  u16 cpu = 0;
+struct alignas(u64) Seat {
+  u16 cpu = 0;  // its PcpuId
   u16 core = 0;
   u16 socket = 0;
 };
@@ -30,8 +30,8 @@ struct Line {
   SimTime ready_at;  // when its last write is complete
   u64 sockets;       // those with a copy
   Watcher* watchers;
-  u32 version;     // changes whenever a core writes it
   Seat owner;      // its last writer
+  u32 version;     // changes whenever a core writes it
   bool exclusive;  // `owner` has the only copy
 };
 

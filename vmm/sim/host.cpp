@@ -117,12 +117,12 @@ SimTime Host::deliver_pokes(const Pcpu& sender) {
       continue;
     }
     if (target.vcpu == nullptr && now_ < target.poll_until) {
-      bring_forward(target, now_ + spent + caches_.notice_delay(sender.seat, target.seat) * 4);
+      bring_forward(target.seat, now_ + spent + caches_.notice_delay(sender.seat, target.seat) * 4);
       continue;
     }
     spent += costs.ipi_send;
     if (target.vcpu == nullptr) {
-      bring_forward(target, now_ + spent + costs.wake);
+      bring_forward(target.seat, now_ + spent + costs.wake);
     } else {
       target.attention = std::min(target.attention, now_ + spent + costs.ipi_latency);
       target.vcpu->wake_at(target.attention);

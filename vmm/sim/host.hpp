@@ -21,7 +21,7 @@ inline SimTime time_at(Instant instant) {
   return instant >= instant_at(far_future) ? far_future : SimTime{instant.time_since_epoch()};
 }
 
-struct Pcpu {
+struct alignas(cache_line_bytes) Pcpu {
   PcpuId id{};
   Seat seat;
   Vcpu* vcpu = nullptr;  // null while it idles
@@ -50,10 +50,10 @@ class Host final : Mechanism {
     now_ = time;
     return true;
   }
-  void schedule(const Pcpu& pcpu, SimTime time) { queue_.set(pcpu.id, time); }
-  void bring_forward(const Pcpu& pcpu, SimTime time) {
+  void schedule(Seat seat, SimTime time) { queue_.set(PcpuId{seat.cpu}, time); }
+  void bring_forward(Seat seat, SimTime time) {
     time = std::max(time, now_);
-    queue_.bring_forward(pcpu.id, time);
+    queue_.bring_forward(PcpuId{seat.cpu}, time);
     horizon_ = std::min(horizon_, time);
   }
   // Runs events until one is for the calling fibre, which is kept in `own` meanwhile.

@@ -31,7 +31,7 @@ void unlink(Watcher& watcher) {
 
 // Gives `use` the size as a constant, so that comparing or copying a word calls no function.
 template <class Use>
-auto with_size(const Watcher& watcher, Use use) {
+[[gnu::always_inline]] inline auto with_size(const Watcher& watcher, Use use) {
   switch (watcher.size) {
     case 1:
       return use(std::integral_constant<std::size_t, 1>{});
@@ -44,7 +44,7 @@ auto with_size(const Watcher& watcher, Use use) {
   }
 }
 
-bool has_changed(const Watcher& watcher) {
+[[gnu::always_inline]] inline bool has_changed(const Watcher& watcher) {
   return with_size(watcher,
                    [&](auto size) { return std::memcmp(watcher.word, watcher.seen, size) != 0; });
 }
@@ -68,7 +68,7 @@ inline bool Vcpu::may_spin() const {
   return spin_->result.spins < spin_->limit.spins && time_ < deadline_of(*spin_);
 }
 
-inline void Vcpu::park_spinner() {
+[[gnu::always_inline]] inline void Vcpu::park_spinner() {
   // Keeps the product below from overflowing.
   constexpr u64 most_spins_at_once = u64{1} << 32U;
   const u64 spins = spin_->result.spins;
@@ -80,12 +80,12 @@ inline void Vcpu::park_spinner() {
       link(watcher);
     }
   }
-  host_.schedule(*pcpu_, std::min({time_ + spin_time_ * static_cast<i64>(ahead),
-                                   deadline_of(*spin_), pcpu_->attention}));
+  host_.schedule(seat_, std::min({time_ + spin_time_ * static_cast<i64>(ahead), deadline_of(*spin_),
+                                  pcpu_->attention}));
 }
 
 // Reads the words that are due, side by side. True if one has changed.
-inline bool Vcpu::poll() {
+[[gnu::always_inline]] inline bool Vcpu::poll() {
   Caches& caches = host_.caches();
   const SimTime start = time_;
   bool any_changed = false;

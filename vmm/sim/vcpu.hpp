@@ -29,9 +29,9 @@ class Vcpu final : public Processor {
   // Ends its spin or its stretch of work early, if it is in one.
   void wake_at(SimTime time) {
     if (parked_ == Parked::in_spin) {
-      host_.bring_forward(*pcpu_, time_ + spin_time_ * std::max<i64>(spins_until(time), 1));
+      host_.bring_forward(seat_, time_ + spin_time_ * std::max<i64>(spins_until(time), 1));
     } else if (parked_ == Parked::at_work) {
-      host_.bring_forward(*pcpu_, std::max(time, time_));
+      host_.bring_forward(seat_, std::max(time, time_));
     }
   }
   // The source line of the spin that it is in, if any.
@@ -71,7 +71,7 @@ class Vcpu final : public Processor {
     if (is_in_condition_) [[unlikely]] {
       refuse_condition();
     }
-    host_.schedule(*pcpu_, time);
+    host_.schedule(seat_, time);
     host_.give_way(fibre_);
   }
   void wait_for_turn() {
