@@ -131,6 +131,11 @@ TEST(FaultReport, BytesThatAreNoInstructionAreShownRaw) {
   EXPECT_THAT(Guest({0xb8, 0x01}).dump_at(code), ContainsRegex("=> 0x100000  b8 01 +.unknown"));
 }
 
+TEST(FaultReport, AProgramLinkedForLinuxIsToldSo) {
+  EXPECT_THAT(Guest({0x90}, {{"__libc_start_main", code, 1}}).dump_at(code),
+              HasSubstr("-nostdlib"));
+}
+
 TEST(FaultReport, RipMayBeAnywhere) {
   Guest guest({0x90});
   EXPECT_THAT(guest.dump_at(0), HasSubstr("RIP is in page 0"));

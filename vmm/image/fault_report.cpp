@@ -106,7 +106,14 @@ std::string describe_place(const ElfImage& image, GuestAddress address) {
 
 std::string describe_registers_and_code(const Registers& registers, const ElfImage& image,
                                         const GuestMemory& memory) {
-  return describe_registers(registers) + describe_code(registers.rip, image, memory);
+  std::string text = describe_registers(registers) + describe_code(registers.rip, image, memory);
+  // Its start-up code expects Linux's stack, and faults long before any system call.
+  if (image.symbol_named("__libc_start_main")) {
+    text +=
+        "\n  This image has the C library's start-up code, which needs Linux. Define _start, and "
+        "link with -nostdlib.";
+  }
+  return text;
 }
 
 }  // namespace pvlab
