@@ -40,11 +40,12 @@ class Meter {
   }
 
   [[gnu::always_inline]] void locked() {
+    // Before the clock is read, which is slow: a vCPU preempted there is a preempted holder.
+    publish(Activity::holding);
     const Ticks now = P::now();
     track_.current.acquired = now;
     track_.measuring = window().contains(now) ? 1 : 0;
     track_.acquisitions += track_.measuring;
-    publish(Activity::holding);
     Probes<typename P::Machine>::pass(block_, ProbePoint::holder, now);
   }
 

@@ -61,6 +61,8 @@ class FakeVms {
     return true;
   }
 
+  ExperimentMemory experiment(VmId vm) { return {memories_.at(number(vm)).block, layout_}; }
+
   void finish() {
     engine.run_for(hypervisor.window().end - engine.now());
     hypervisor.finish();

@@ -212,8 +212,13 @@ TEST_P(BuiltInGuest, EachVmHasItsOwnFigures) {
   }
 }
 
+TEST_P(BuiltInGuest, RunsInRingZero) {
+  config.ring = 0;
+  expect_parts_add_up(measure_progress("ticket"));
+}
+
 TEST_P(BuiltInGuest, AnInterruptedRunKeepsWhatItMeasured) {
-  config.duration = 1h;
+  config.duration = stretched(5s);
   hooks.should_stop = [](Nanos since_launch) { return since_launch > stretched(500ms); };
   const Outcome outcome = measure("tas");
   EXPECT_EQ(outcome.status, RunStatus::interrupted);

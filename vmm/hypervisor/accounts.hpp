@@ -61,11 +61,18 @@ struct TickInterval {
   Ticks end;
 };
 
+struct PreemptedHold {
+  TickInterval spell;
+  u32 lock;  // the guest's word
+};
+
 struct VcpuAccount {
   TimeSplit times;
   ExitCounts exits{};
   // When it was runnable but not running; only spells that cover a sampled instant, in order.
   std::vector<TickInterval> preempted;
+  // Those in which it held a lock. The guest's log misses one that began as it read its clock.
+  std::vector<PreemptedHold> preempted_holds;
 };
 
 // The window that the guest sees for `measured`.

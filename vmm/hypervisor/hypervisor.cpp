@@ -70,7 +70,7 @@ void Hypervisor::cut_short(Instant now) {
 void Hypervisor::finish() {
   injector_.finish(window_.end);
   for (const VcpuId id : vcpus_.ids()) {
-    account_for(vcpus_[id], scheduler_.state(id), {scheduler_.state_since(id), window_.end});
+    account_for(id, scheduler_.state(id), {scheduler_.state_since(id), window_.end});
   }
 }
 
@@ -100,19 +100,28 @@ const char* Hypervisor::describe_state(VcpuId vcpu) const {
 void Hypervisor::state_changed(VcpuId id, VcpuState from, Interval spent, VcpuState to) {
   Vcpu& vcpu = vcpus_[id];
   vcpu.just_woken = from == VcpuState::halted;
-  account_for(vcpu, from, spent);
+  account_for(id, from, spent);
   if (vcpu.steal_record != nullptr) {
     publish_steal(vcpu, from, spent.length(), to);
   }
 }
 
-void Hypervisor::account_for(Vcpu& vcpu, VcpuState state, Interval spent) {
+void Hypervisor::account_for(VcpuId id, VcpuState state, Interval spent) {
+  Vcpu& vcpu = vcpus_[id];
   vcpu.account.times.add(state, window_.overlap(spent));
   if (is_stolen(state) && grid_.count != 0) {
     const TickInterval ticks{settings_.scale.reading_at(spent.start),
                              settings_.scale.reading_at(spent.end)};
     if (grid_.has_instant_in(ticks.start, ticks.end)) {
       vcpu.account.preempted.push_back(ticks);
+      const ExperimentMemory& memory = vms_[settings_.shape.vm_of(id)].attached.experiment.value();
+      for (const Context context : {Context::task, Context::interrupt}) {
+        // It has not run since the spell began.
+        const Track& track = memory.track(settings_.shape.cpu_of(id), context);
+        if (track.activity == Activity::holding) {
+          vcpu.account.preempted_holds.push_back({ticks, track.current.lock});
+        }
+      }
     }
   }
 }

@@ -123,7 +123,7 @@ class Hypervisor : Scheduler::Observer {
 
   // hypervisor.cpp
   void state_changed(VcpuId id, VcpuState from, Interval spent, VcpuState to) override;
-  void account_for(Vcpu& vcpu, VcpuState state, Interval spent);
+  void account_for(VcpuId id, VcpuState state, Interval spent);
   void publish_steal(Vcpu& vcpu, VcpuState from, Nanos spent, VcpuState to);
   void open_window(Interval window);
   void arrive_at_barrier(VcpuId id, Instant now);

@@ -5,6 +5,8 @@ namespace pvlab {
 namespace {
 
 constexpr Nanos stuck_after = 100ms;
+// With fewer, a share's standard error can exceed 5 points.
+constexpr u64 fewest_instants = 100;
 
 enum Seen : u8 { nobody = 0, waiter = 1, running_holder = 2, preempted_holder = 4 };
 
@@ -49,14 +51,23 @@ std::vector<Acquisition> logged(const ExperimentMemory& memory, CpuId cpu, Conte
 
 }  // namespace
 
-LockTime sample_lock_time(const Recording& recording, VmId vm) {
+std::optional<LockTime> sample_lock_time(const Recording& recording, VmId vm) {
   const ExperimentMemory& memory = recording.experiments[vm];
   const Instants instants(recording);
+  if (instants.size() < std::min(fewest_instants, recording.grid.count) || instants.size() == 0) {
+    return std::nullopt;
+  }
   const u32 locks = memory.lock_count();
   std::vector<u8> seen(locks * instants.size());
   for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
-    const std::vector<bool> preempted =
-        instants.covered_by(recording.accounts[recording.shape.vcpu(vm, cpu)].preempted);
+    const VcpuAccount& account = recording.accounts[recording.shape.vcpu(vm, cpu)];
+    const std::vector<bool> preempted = instants.covered_by(account.preempted);
+    for (const auto& [spell, lock] : account.preempted_holds) {
+      const std::size_t end = instants.first_from(spell.end);
+      for (std::size_t i = instants.first_from(spell.start); i < end; ++i) {
+        seen[lock % locks * instants.size() + i] |= preempted_holder;
+      }
+    }
     for (const Context context : {Context::task, Context::interrupt}) {
       std::size_t i = 0;  // a log is in order, and a forged one must not take longer
       for (const Acquisition& entry : logged(memory, cpu, context)) {
@@ -80,9 +91,8 @@ LockTime sample_lock_time(const Recording& recording, VmId vm) {
   }
   const Nanos elapsed = recording.window.length();
   const auto share = [&](Seen state) {
-    return Nanos{
-        static_cast<i64>(__uint128_t{counts.at(state)} * static_cast<u64>(elapsed.count()) /
-                         std::max<std::size_t>(seen.size(), 1))};
+    return Nanos{static_cast<i64>(__uint128_t{counts.at(state)} *
+                                  static_cast<u64>(elapsed.count()) / seen.size())};
   };
   LockTime time{share(running_holder), share(preempted_holder), share(waiter)};
   time.free = elapsed - time.held_running - *time.held_preempted - time.free_with_waiters;

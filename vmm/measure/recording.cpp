@@ -212,6 +212,8 @@ std::optional<Acquisition> unfinished(const Track& track) {
       current.acquired = Ticks::never();
       [[fallthrough]];
     case Activity::holding:
+      // A holder that has not read its clock yet still shows its previous acquisition's time.
+      current.acquired = current.acquired < current.requested ? Ticks::never() : current.acquired;
       current.released = Ticks::never();
       [[fallthrough]];
     case Activity::releasing:
@@ -232,7 +234,7 @@ RunResult measure(const Config& config, const Recording& recording) {
     }
     const u32 locks = recording.experiments.empty() ? 0 : recording.experiments[vm].lock_count();
     const std::optional<LockTime> lock_time =
-        locks == 0 ? std::nullopt : std::optional{sample_lock_time(recording, vm)};
+        locks == 0 ? std::nullopt : sample_lock_time(recording, vm);
     for (Sum* each : {&sum, &total}) {
       each->add(recording.injections[vm]);
       if (lock_time) {

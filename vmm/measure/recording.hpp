@@ -29,8 +29,8 @@ RunResult measure(const Config& config, const Recording& recording);
 // The acquisition that a track was in the middle of. Steps not yet reached are at `never`.
 std::optional<Acquisition> unfinished(const Track& track);
 
-// In lock_time.cpp.
-LockTime sample_lock_time(const Recording& recording, VmId vm);
+// In lock_time.cpp. Nothing if the run was cut short before it had passed enough sampled instants.
+std::optional<LockTime> sample_lock_time(const Recording& recording, VmId vm);
 // True if every vCPU has had ample time of its own inside the lock's code, and none got through.
 bool is_hung(const Recording& recording, VmId vm);
 
