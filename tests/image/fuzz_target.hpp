@@ -33,7 +33,7 @@ inline bool exercise_image(std::span<const std::byte> file) {
     return false;
   }
   require(image->entry() >= lowest_image_address && image->entry() < image->end(), "entry inside");
-  require(image->end() <= highest_image_end, "end within the largest RAM");
+  require(number(image->end()) <= largest_memory_bytes, "end within the largest RAM");
   const ThreadLocalTemplate& locals = image->thread_locals();
   require(std::has_single_bit(locals.alignment) && locals.alignment <= 4096 &&
               locals.size % locals.alignment == 0 && locals.initial.size() <= locals.size,

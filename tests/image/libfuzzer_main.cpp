@@ -1,7 +1,8 @@
 // For long runs by hand. From the top of the repository, with some images in corpus/:
 /*
   clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -I. tests/image/libfuzzer_main.cpp \
-    $(find vmm/image -name '*.cpp') vmm/support/errors.cpp -lelf -lcapstone -lfmt -o fuzz_image
+    $(find vmm/image -name '*.cpp') vmm/support/{errors,printable}.cpp \
+    -lelf -lcapstone -lfmt -o fuzz_image
   ./fuzz_image -max_total_time=600 corpus
 */
 #include "fuzz_target.hpp"

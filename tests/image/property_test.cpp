@@ -5,7 +5,7 @@
 #include <random>
 
 #include "synthetic_elf.hpp"
-#include "vmm/image/printable.hpp"
+#include "vmm/support/printable.hpp"
 
 namespace pvlab {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "synthetic_elf.hpp"
 #include "vmm/image/fault_report.hpp"
-#include "vmm/image/printable.hpp"
+#include "vmm/support/printable.hpp"
 
 namespace pvlab {
 namespace {

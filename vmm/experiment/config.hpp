@@ -10,6 +10,7 @@
 
 #include "locks/parameter.hpp"
 #include "machine_profile.hpp"
+#include "vmm/hypervisor/guest_memory.hpp"
 #include "vmm/hypervisor/host_options.hpp"
 #include "vmm/hypervisor/preemption_plan.hpp"
 #include "vmm/support/host_cpus.hpp"
@@ -19,8 +20,6 @@ namespace pvlab {
 
 enum class EngineKind : u8 { kvm, native, sim };
 enum class SchedulerKind : u8 { vmm, host };
-
-inline constexpr u64 largest_memory_bytes = u64{3} << 30U;
 
 // A lock or a workload, with every parameter's value in the order of their declaration.
 struct Selection {

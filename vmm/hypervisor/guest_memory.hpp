@@ -7,6 +7,9 @@
 
 namespace pvlab {
 
+// A hypercall block's address has 32 bits, and a PC keeps the last GiB of those for devices.
+inline constexpr u64 largest_memory_bytes = u64{3} << 30U;
+
 enum class GuestAddress : u64 {};
 
 constexpr u64 number(GuestAddress address) { return static_cast<u64>(address); }

@@ -14,8 +14,6 @@ namespace pvlab {
 
 // RAM below this is the VMM's, for the boot information.
 inline constexpr GuestAddress lowest_image_address{u64{1} << 20U};
-// No guest has more RAM than this.
-inline constexpr GuestAddress highest_image_end{u64{3} << 30U};
 
 // What each vCPU's thread-local storage starts as. `size` covers `initial` and the zeros after it.
 struct ThreadLocalTemplate {

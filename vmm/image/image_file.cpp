@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "printable.hpp"
 #include "vmm/support/errors.hpp"
+#include "vmm/support/printable.hpp"
 
 namespace pvlab {
 namespace {

@@ -159,7 +159,7 @@ bool starts_with_headers_only(const ImageFile& file, const Headers& headers,
 // The part of the segment that goes into RAM, which may be empty.
 GElf_Phdr placed(const ImageFile& file, const Headers& headers, GElf_Phdr segment) {
   constexpr u64 floor = number(lowest_image_address);
-  constexpr u64 ceiling = number(highest_image_end);
+  constexpr u64 ceiling = largest_memory_bytes;
   if (segment.p_filesz > segment.p_memsz) {
     refuse_damaged(file, "a segment is larger in the file than in memory");
   }
@@ -271,7 +271,7 @@ void read_thread_locals(const ImageFile& file, const Headers& headers, Program& 
       file.refuse("has a misaligned thread-local segment",
                   fmt::format("Align .tdata to {} bytes in the linker script.", alignment));
     }
-    if (header.p_memsz > number(highest_image_end)) {
+    if (header.p_memsz > largest_memory_bytes) {
       file.refuse("is too big for any guest's RAM: its thread-local data exceeds 3 GiB",
                   "Make that data smaller.");
     }

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "printable.hpp"
+#include "vmm/support/printable.hpp"
 
 namespace pvlab {
 namespace {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "vmm/support/printable.hpp"
+
 namespace pvlab {
 
 // Also drops the no-break and thin spaces that come with text pasted from a document.
@@ -15,12 +17,6 @@ std::string lowercase(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 
-enum class LineBreaks : bool { escape, keep };
-
-// Control characters and bytes that are not UTF-8 become \xNN. Tabs go with line breaks.
-std::string printable(std::string_view text, LineBreaks breaks = LineBreaks::escape);
-// How many bytes at the end begin a UTF-8 character without finishing it.
-std::size_t unfinished_character_bytes(std::string_view text);
 // For a message: printable, in quotes, and cut short if it is very long.
 std::string in_quotes(std::string_view text);
 // As one word of a shell command.
