@@ -1,5 +1,7 @@
 #include "system_area.hpp"
 
+#include <cpuid.h>
+
 #include <cstring>
 
 #include "hypercalls/abi.h"
@@ -69,6 +71,16 @@ struct [[gnu::packed]] TaskState {
   u16 io_bitmap_offset;
 };
 static_assert(sizeof(Gate) == 16 && sizeof(TaskState) == 104);
+
+// Not __builtin_cpu_is, which reads a dozen leaves at every start. In a VM each of them traps.
+bool host_is_amd() {
+  static const bool is_amd = [] {
+    unsigned vendor = 0;
+    __get_cpuid_max(0, &vendor);
+    return vendor == signature_AMD_ebx;
+  }();
+  return is_amd;
+}
 
 kvm_segment flat_segment(u16 selector, bool is_code) {
   return {.limit = 0xffff'ffff,
@@ -172,7 +184,7 @@ void SystemArea::enter_long_mode(kvm_sregs& registers, CpuId cpu, u32 ring) cons
       .limit = static_cast<u32>(io_bitmap_end - task_state),
       .selector = task_selector,
       // Intel insists on "busy". QEMU's emulated AMD reads the I/O bitmap only without it.
-      .type = static_cast<u8>(__builtin_cpu_is("amd") ? 9 : 11),
+      .type = static_cast<u8>(host_is_amd() ? 9 : 11),
       .present = 1};
 }
 

@@ -8,7 +8,7 @@
 namespace pvlab::bench {
 namespace {
 
-constexpr std::size_t rounds = 61;
+constexpr std::size_t rounds = 41;
 // isa-debug-exit doubles the guest's code and adds 1.
 constexpr char guest_code = 0x10;
 constexpr int qemu_status = 2 * guest_code + 1;
@@ -33,9 +33,9 @@ std::function<CommandCost()> qemu(const std::string& machine, const std::string&
 Comparisons measure() {
   const std::string image = image_config("trivial", 1).image->path;
   const std::string firmware = write_firmware();
-  const auto costs =
-      interleave<CommandCost>(rounds, {command({PVLAB_PROGRAM, "run", image, "--vcpus", "1"}),
-                                       qemu("pc", firmware), qemu("microvm", firmware)});
+  const auto costs = interleave<CommandCost>(
+      rounds, {command({PVLAB_PROGRAM, "run", image, "--vcpus", "1"}), qemu("pc", firmware),
+               qemu("microvm", firmware), command({built_file("bare_vcpus"), image, "1"})});
 
   // The peer is whichever of QEMU's machines does better.
   const auto compare = [&](const char* name, const char* unit, double CommandCost::*figure,
@@ -51,6 +51,8 @@ Comparisons measure() {
                       target};
   };
   return {compare("start to exit, time", "ms", &CommandCost::milliseconds, at_most(0.1)),
+          {"start to exit, time", "ms", samples_of(costs[0], &CommandCost::milliseconds),
+           "KVM alone", samples_of(costs[3], &CommandCost::milliseconds)},
           compare("start to exit, memory", "MiB", &CommandCost::peak_mebibytes, at_most(0.25))};
 }
 
