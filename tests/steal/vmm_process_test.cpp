@@ -163,7 +163,15 @@ TEST_F(FakeProc, EachRefusalNamesItsCause) {
 
 TEST_F(FakeProc, SaysWhenPermissionIsLacking) {
   open_vcpu(process, 16, 0);
-  fs::permissions(proc, fs::perms::others_exec, fs::perm_options::add);
+  // Open to all at first: the other user keeps our group, whose mode then decides.
+  constexpr fs::perms open = fs::perms::group_read | fs::perms::group_exec |
+                             fs::perms::others_read | fs::perms::others_exec;
+  fs::permissions(proc, open, fs::perm_options::add);
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(proc)) {
+    if (!entry.is_symlink()) {
+      fs::permissions(entry, open, fs::perm_options::add);
+    }
+  }
   // Root ignores modes unless it acts as another user.
   constexpr uid_t nobody = 65534;
   for (const auto& [closed, message] : {std::pair{process / "fd", "no permission to look closer"},
