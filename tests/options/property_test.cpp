@@ -71,6 +71,14 @@ const std::map<std::string, std::string> every_option{
     {"ring", "0"},
     {"kvm-device", "/dev/other kvm"}};
 
+std::map<std::string, std::string> simulator_options() {
+  std::map<std::string, std::string> options = every_option;
+  options.erase("ring");
+  options["engine"] = "sim";
+  options["machine"] = "skylake:cores-per-socket=3:hit=2.5ns:kind=amo";
+  return options;
+}
+
 void mutate(std::string& text, Random& random) {
   constexpr std::string_view telling = "0123456789.,:=- _smunkgSM";
   const std::size_t at = random.below(text.size() + 1);
@@ -97,7 +105,7 @@ TEST(Fuzzing, MutatedOptionsAreRefusedInOneLineOrRunAgainTheSame) {
   std::size_t accepted = 0;
   std::size_t refused = 0;
   for (int round = 0; round < 20'000; ++round) {
-    TextOptions options{every_option};
+    TextOptions options{round % 4 == 0 ? simulator_options() : every_option};
     for (u64 left = 1 + random.below(3); left > 0; --left) {
       const auto victim =
           std::next(options.values.begin(), static_cast<long>(random.below(options.values.size())));
@@ -126,7 +134,7 @@ TEST(Fuzzing, MutatedOptionsAreRefusedInOneLineOrRunAgainTheSame) {
 
 TEST(Fuzzing, StartsFromEveryField) {
   for (const Field& field : config_fields()) {
-    EXPECT_TRUE(every_option.contains(field.name)) << "add --" << field.name << " to every_option";
+    EXPECT_TRUE(every_option.contains(field.name) || simulator_options().contains(field.name)) << "add --" << field.name << " to every_option";
   }
 }
 

@@ -1,9 +1,13 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
+#include <latch>
 #include <set>
+#include <thread>
 
 #include "made_up_runs.hpp"
 #include "vmm/options/catalogue.hpp"
+#include "vmm/study/simulations.hpp"
 
 namespace pvlab {
 namespace {
@@ -119,6 +123,42 @@ TEST(Running, KeepsWhatCameBeforeAnError) {
   EXPECT_EQ(study.runs.size(), 1);
   ASSERT_TRUE(study.error);
   EXPECT_THROW(std::rethrow_exception(study.error), HostError);
+}
+
+TEST(Simulations, RunAtOnceAndKeepThePlansOrder) {
+  std::latch all_started(3);
+  const auto run = [&](const Config& config, const RunHooks&) {
+    all_started.arrive_and_wait();
+    return RunResult{config};
+  };
+  std::vector<u64> seeds;
+  for (const Measurement& one : run_simulations(three_runs(), {.run = run}, 8).runs) {
+    seeds.push_back(one.result.config.seed);
+  }
+  EXPECT_THAT(seeds, ElementsAre(1, 2, 3));
+}
+
+TEST(Simulations, AllStopAtAnInterruption) {
+  std::atomic<int> started = 0;
+  const auto run = [&](const Config& config, const RunHooks& hooks) {
+    for (++started; !hooks.should_stop(0ns);) {
+      std::this_thread::sleep_for(1ms);
+    }
+    return RunResult{config, RunStatus::interrupted};
+  };
+  const Study study =
+      run_simulations(three_runs(), {.run = run, .should_stop = [&] { return started == 2; }}, 2);
+  EXPECT_EQ(study.runs.size(), 2);
+  EXPECT_EQ(study.exit_status(), ExitStatus::interrupted);
+}
+
+TEST(Simulations, KeepWhatCameBeforeAnError) {
+  const auto run = [](const Config& config, const RunHooks&) {
+    return config.seed != 2 ? RunResult{config} : throw HostError("no memory");
+  };
+  const Study study = run_simulations(three_runs(), {.run = run}, 1);
+  EXPECT_EQ(study.runs.size(), 1);
+  EXPECT_TRUE(study.error);
 }
 
 }  // namespace
