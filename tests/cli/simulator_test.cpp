@@ -48,14 +48,16 @@ TEST_F(Simulated, TheRerunCommandRepeatsARunOnAMachineFromAFile) {
 
 TEST_F(Simulated, EveryWorkloadRuns) {
   for (const CatalogueEntry& workload : workload_catalogue()) {
-    const json document = result_of("pvlab run --engine sim --duration 2ms --warm-up 0 --workload " + workload.name);
+    const json document =
+        result_of("pvlab run --engine sim --duration 2ms --warm-up 0 --workload " + workload.name);
     EXPECT_EQ(document.at("runs").at(0).at("elapsed_ns"), 2'000'000) << workload.name;
   }
 }
 
 TEST_F(Simulated, AutoFallsBackAndSaysWhy) {
-  for (const std::string command : {"run", "compare --lock tas --vcpus 2", "steal"}) {
-    const Outcome outcome = run("pvlab " + command + " --kvm-device absent --duration 2ms");
+  for (const std::string command :
+       {"run", "compare --lock tas --vcpus 2", "steal --interval 10ms"}) {
+    const Outcome outcome = run("pvlab " + command + " --kvm-device absent --duration 10ms");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.out, testing::StartsWith("Simulated "));
     EXPECT_THAT(outcome.err, HasSubstr("simulated, because KVM cannot be used: absent does not"));

@@ -41,7 +41,8 @@ TEST_F(Shell, BadInputGetsOneLineAndStatus2) {
 }
 
 TEST_F(Shell, NoKvmIsStatus3) {
-  for (const char* command : {"run --engine kvm", "compare --scheduler host", "run --ring 0", "doctor"}) {
+  for (const char* command :
+       {"run --engine kvm", "compare --scheduler host", "run --ring 0", "doctor"}) {
     const Outcome outcome = run(std::string("pvlab ") + command + " --kvm-device absent");
     EXPECT_EQ(outcome.status, 3) << command;
     EXPECT_THAT(outcome.err, HasSubstr("--engine native"));

@@ -34,7 +34,8 @@ TEST(Machines, AreThePublishedFour) {
   for (const MachineProfile& machine : shipped_machines()) {
     cpus[machine.name] = machine.topology.cpus();
   }
-  EXPECT_EQ(cpus, (decltype(cpus){{"3c5000", 32}, {"e7-8895", 144}, {"sg2042", 64}, {"skylake", 80}}));
+  EXPECT_EQ(cpus,
+            (decltype(cpus){{"3c5000", 32}, {"e7-8895", 144}, {"sg2042", 64}, {"skylake", 80}}));
   const MachineProfile machine = select_machine("E7_8895");
   EXPECT_EQ(machine.cache.transfer_within, 47ns);
   EXPECT_EQ(machine.cache.transfer_across, 107ns);
@@ -75,7 +76,8 @@ TEST(Profiles, AreTheSameHoweverTheyWereSaved) {
        {"\xef\xbb\xbf" + clean_file(), changed("\n", "\r\n"), changed("\n", "\r"), utf16,
         changed("\\[cache\\]", "[Cache]"), changed("transfer-within", "TRANSFER_WITHIN"),
         changed("ns\"", " NS\""), changed("us\"", "\u00b5s\""), changed("us\"", "\xb5s\""),
-        changed(" = ", "\u00a0=\t"), changed("\"native\"", "'Native'"), changed("schema = 1", "")}) {
+        changed(" = ", "\u00a0=\t"), changed("\"native\"", "'Native'"),
+        changed("schema = 1", "")}) {
     EXPECT_EQ(profile_as_toml(parsed(bytes)), clean_file()) << printable(bytes);
   }
 }
@@ -84,8 +86,10 @@ TEST(Profiles, ThatAreWrongAreRefusedWithFileLineAndKey) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {changed("sockets", "sokets"),
        "m.toml:5: topology.sokets: unknown key 'sokets'. Did you mean 'sockets'?"},
-      {changed("\\[cache", "[cahce"), "m.toml:9: cahce: unknown key 'cahce'. Did you mean 'cache'?"},
-      {changed("sockets = 4", "sockets = 4.0"), "m.toml:5: topology.sockets: this is a number with"},
+      {changed("\\[cache", "[cahce"),
+       "m.toml:9: cahce: unknown key 'cahce'. Did you mean 'cache'?"},
+      {changed("sockets = 4", "sockets = 4.0"),
+       "m.toml:5: topology.sockets: this is a number with"},
       {changed("sockets = 4", "sockets = -4"), "m.toml:5: topology.sockets: '-4' is out of range"},
       {changed("sockets = 4", "sockets = 64"), "m.toml:4: topology: sockets, cores-per-socket"},
       {changed("sockets = 4", "sockets = 4\nSockets = 2"), "m.toml:6: topology.Sockets: line 5"},
@@ -97,7 +101,10 @@ TEST(Profiles, ThatAreWrongAreRefusedWithFileLineAndKey) {
       {changed("1.5ns", "1s"), "m.toml:10: cache.hit: '1s' is out of range"},
       {changed("schema = 1", "schema = 2\nnovelty = 1"), "m.toml:1: schema: this pvlab does not"},
       {"", "m.toml: [topology] lacks sockets"},
-      {std::string("\x7f" "ELF\0", 5), "m.toml: this is not text"},
+      {std::string("\x7f"
+                   "ELF\0",
+                   5),
+       "m.toml: this is not text"},
       {join(std::vector<std::string>(9'000, "a"), ".") + " = 1", "nested more than"},
       {join(std::vector<std::string>(400'000, "a"), ".") + " = 1", "which is the limit"}};
   for (const auto& one : cases) {

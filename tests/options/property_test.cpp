@@ -134,7 +134,8 @@ TEST(Fuzzing, MutatedOptionsAreRefusedInOneLineOrRunAgainTheSame) {
 
 TEST(Fuzzing, StartsFromEveryField) {
   for (const Field& field : config_fields()) {
-    EXPECT_TRUE(every_option.contains(field.name) || simulator_options().contains(field.name)) << "add --" << field.name << " to every_option";
+    EXPECT_TRUE(every_option.contains(field.name) || simulator_options().contains(field.name))
+        << "add --" << field.name << " to every_option";
   }
 }
 

@@ -92,7 +92,7 @@ TEST(View, TableDecodesRecordsBesideTheirBytes) {
 TEST(View, CsvLeavesAbsentFiguresEmpty) {
   EXPECT_THAT(csv_view({})->frame(sample_frame()),
               testing::EndsWith("\ninterval,vcpu,4000000000,4000000000,,1,,2000000000,2000000000,"
-                                "0,50.000,50.000,0.000,,\n"));
+                                "0,50.000,50.000,0.000,,,false\n"));
 }
 
 }  // namespace
