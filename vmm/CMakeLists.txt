@@ -59,3 +59,7 @@ if(PVLAB_HAS_KVM)
 endif()
 target_link_libraries(pvlab PRIVATE pvlab_selftest)
 target_compile_options(pvlab_selftest PRIVATE -Og)
+
+pvlab_library(check LINK pvlab_report Boost::context)
+set_source_files_properties(check/report.cpp check/trace.cpp PROPERTIES COMPILE_OPTIONS -Og)
+target_link_libraries(pvlab PRIVATE pvlab_check)

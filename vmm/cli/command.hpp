@@ -31,6 +31,7 @@ Command run_command();
 Command compare_command();
 Command steal_command();
 Command selftest_command();
+Command check_command();
 Command list_command();
 Command doctor_command();
 

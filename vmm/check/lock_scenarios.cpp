@@ -1,0 +1,248 @@
+#include "lock_scenarios.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace pvlab::check {
+namespace {
+
+using P = CheckPlatform;
+
+// What a CPU does, as one letter each.
+enum Deed : char {
+  write = 'w',
+  try_write = 't',  // and wait only if that fails
+  read = 'r',
+  try_read = 's',
+  hold_all = 'a',          // take every instance with interrupts masked, then release them
+  hold_until_tried = 'h',  // so that a try_lock() that waits is a deadlock
+  try_once = 'o',
+};
+
+// Only `data` and `tried` are accessed through the Platform. The rest is the checker's knowledge.
+struct Referee {
+  const LockEntry* lock;
+  bool handlers_unmask;
+  u32 finished;
+  u32 tried;
+  std::array<u64, lock_instances> data;
+  std::array<u32, lock_instances> writers;  // a bit for each CPU
+  std::array<u32, lock_instances> readers;
+};
+
+Referee& referee() { return model().arena->per_vm<Referee>(); }
+const LockEntry& lock() { return *referee().lock; }
+u32 own_bit() { return 1U << number(P::cpu()); }
+
+void enter(u32 index, Deed deed) {
+  Referee& state = referee();
+  model().mark(deed == write ? "holds lock{}" : "holds lock{} shared", index, {});
+  if (const u32 rivals = state.writers[index] | (deed == write ? state.readers[index] : 0)) {
+    model().fail(Fault::exclusion, fmt::format("CPU {} got lock{} while CPU {} held it.",
+                                               number(P::cpu()), index, std::countr_zero(rivals)));
+  }
+  (deed == write ? state.writers : state.readers)[index] |= own_bit();
+  const u64 value = P::read(state.data[index], {});
+  if (deed == write) {
+    P::write(state.data[index], value + 1, {});
+  }
+}
+
+void leave(u32 index, Deed deed) {
+  (deed == write ? referee().writers : referee().readers)[index] &= ~own_bit();
+  model().mark("unlocks lock{}", index, {});
+  (deed == write ? lock().unlock : lock().unlock_shared)(index);
+}
+
+void hold(u32 index, Deed deed) {
+  enter(index, deed);
+  model().pause();
+  leave(index, deed);
+}
+
+void take(u32 index, Deed deed, bool (*attempt)(u32) = nullptr) {
+  if (attempt == nullptr || !attempt(index)) {
+    (deed == write ? lock().lock : lock().lock_shared)(index);
+  }
+  hold(index, deed);
+}
+
+void hold_every_instance() {
+  const bool was_masked = P::mask_interrupts();
+  for (u32 index = 0; index < lock_instances; ++index) {
+    lock().lock(index);
+    enter(index, write);
+  }
+  // Lets the others pile up at no cost.
+  for (u32 turn = 1; turn < P::cpu_count(); ++turn) {
+    P::delay(1, {});
+  }
+  for (u32 index = 0; index < lock_instances; ++index) {
+    leave(index, write);
+  }
+  P::restore_interrupts(was_masked);
+}
+
+void perform(Deed deed) {
+  switch (deed) {
+    case write:
+    case read:
+      return take(0, deed);
+    case try_write:
+      return take(0, write, lock().try_lock);
+    case try_read:
+      return take(0, read, lock().try_lock_shared);
+    case hold_all:
+      return hold_every_instance();
+    case hold_until_tried:
+      lock().lock(0);
+      enter(0, write);
+      await<P>(referee().tried, Order::relaxed, is_set, "", 0);
+      return leave(0, write);
+    case try_once:
+      if (lock().try_lock(0)) {
+        hold(0, write);
+      }
+      return P::store(referee().tried, 1, Order::relaxed, {});
+  }
+}
+
+// Each level has a lock of its own, as it must in a kernel.
+void take_lock_in_handler() {
+  const u32 depth = P::cpu_state().interrupt_depth;
+  if (referee().handlers_unmask) {
+    P::restore_interrupts(false);
+  }
+  take(depth, write);
+  P::mask_interrupts();
+}
+
+void check_left_free() {
+  model().commit_all_stores();
+  model().mark("is the last, and tries the idle lock", 0, {});
+  if (!lock().try_lock(0)) {
+    model().fail(Fault::assertion, "try_lock() fails, though nobody holds or awaits the lock.");
+  }
+}
+
+class Builder {
+ public:
+  Builder(const LockEntry& entry, const ParameterValues& values) : entry_(entry), values_(values) {}
+
+  // One string of deeds for each CPU.
+  Scenario& add(std::string name, std::string summary, std::vector<std::string> deeds,
+                std::optional<Dependency> varies = {}) {
+    const bool nests = deeds.front().front() == hold_all;
+    Scenario scenario{.name = std::move(name),
+                      .summary = std::move(summary),
+                      .cpus = static_cast<u32>(deeds.size()),
+                      .forced_nesting = nests ? lock_instances - 1 : 0,
+                      .varies = varies};
+    scenario.prepare = [entry = entry_, values = values_, nests](CpuId cpu) {
+      if (cpu == CpuId{0}) {
+        set_up(entry, values, nests);
+      }
+    };
+    scenario.run = [deeds = std::move(deeds)](CpuId cpu) {
+      for (const char deed : deeds[number(cpu)]) {
+        perform(static_cast<Deed>(deed));
+      }
+      if (++referee().finished == P::cpu_count()) {
+        check_left_free();
+      }
+    };
+    return scenarios.emplace_back(std::move(scenario));
+  }
+
+  void add_hiding(Feature feature, const char* name, Dependency varies) {
+    Scenario& scenario = add(fmt::format("no-{}", name), fmt::format("with --hide {}", name),
+                             {"w", "w", "w"}, varies);
+    scenario.hidden.add(feature);
+    scenario.impatient = true;
+  }
+
+  std::vector<Scenario> scenarios;
+
+ private:
+  static void set_up(const LockEntry& entry, const ParameterValues& values, bool nests) {
+    referee() = {.lock = &entry, .handlers_unmask = nests};
+    entry.boot(values);
+    guest::Ipi<CheckMachine>::on(injected_action, take_lock_in_handler);
+    for (u32 index = 0; model().is_traced && index < lock_instances; ++index) {
+      model().name(entry.instance(index), fmt::format("lock{}", index));
+      model().name(P::word_of(referee().data[index]), fmt::format("data{}", index));
+    }
+    if (model().is_traced) {
+      model().name(P::word_of(referee().tried), "tried");
+    }
+  }
+
+  const LockEntry& entry_;
+  const ParameterValues& values_;
+};
+
+void add_basics(Builder& builder) {
+  builder.add("pair", "each takes the lock twice", {"ww", "ww"});
+  builder.add("trio", "each takes it once, and one comes back", {"ww", "w", "w"});
+  builder.add("crowd", "each takes it once", {"w", "w", "w", "w"});
+  builder.add("try", "try_lock() against lock()", {"w", "t", "t"});
+  builder.add("try-held", "try_lock() must not wait for the holder", {"h", "o"});
+  builder.add("interrupts", "two interrupts anywhere; handlers take a second lock", {"w", "w", "w"})
+      .interrupts = 2;
+  builder.add("nesting", "waits nested five deep, each for a lock of its own", {"a", "w", "w"});
+}
+
+void add_readers(Builder& builder) {
+  builder.add("readers", "two readers and a writer", {"r", "rr", "w"});
+  builder.add("writers", "two readers and two writers", {"r", "w", "r", "w"});
+  builder.add("try-readers", "try_lock_shared() and try_lock()", {"s", "t", "sw"});
+  builder.add("readers-interrupts", "readers and a writer, interrupted", {"r", "r", "w"})
+      .interrupts = 2;
+}
+
+void add_variations(Builder& builder) {
+  const auto add_impatient = [&](const char* name, const char* summary,
+                                 std::vector<std::string> deeds,
+                                 Dependency varies = Dependency::time) -> Scenario& {
+    Scenario& scenario = builder.add(name, summary, std::move(deeds), varies);
+    scenario.impatient = true;
+    return scenario;
+  };
+  add_impatient("impatient-pair", "budgets and deadlines run out at once", {"ww", "ww"});
+  add_impatient("impatient-trio", "budgets and deadlines run out at once", {"ww", "w", "w"});
+  add_impatient("impatient-crowd", "budgets and deadlines run out at once", {"w", "w", "w", "w"});
+  add_impatient("impatient-interrupts", "the same, with two interrupts", {"w", "w", "w"})
+      .interrupts = 2;
+  builder.add("stale-hints", "every CPU seems preempted", {"ww", "w", "w"}, Dependency::hints)
+      .all_seem_preempted = true;
+  builder.add("nodes", "two NUMA nodes", {"ww", "w", "w", "w"}, Dependency::nodes).nodes = {0, 1, 0,
+                                                                                            1};
+  add_impatient("impatient-nodes", "two NUMA nodes; thresholds pass at once", {"ww", "w", "w", "w"},
+                Dependency::nodes)
+      .nodes = {0, 1, 0, 1};
+  builder.add_hiding(Feature::hypervisor, "hypervisor", Dependency::hypervisor);
+  builder.add_hiding(Feature::kick, "kick", Dependency::kick);
+  builder.add_hiding(Feature::yield, "yield", Dependency::yield);
+  builder.add_hiding(Feature::steal_time, "steal-time", Dependency::steal_time);
+  builder.add_hiding(Feature::ipi, "ipi", Dependency::ipi);
+  // A lock may choose its algorithm by both, and ask about nodes only on bare metal.
+  Scenario& bare = builder.add("bare-nodes", "two NUMA nodes and no hypervisor",
+                               {"ww", "w", "w", "w"}, Dependency::hypervisor);
+  bare.nodes = {0, 1, 0, 1};
+  bare.hidden.add(Feature::hypervisor);
+}
+
+}  // namespace
+
+Subject lock_subject(const LockEntry& lock, const ParameterValues& values) {
+  Builder builder(lock, values);
+  add_basics(builder);
+  if (lock.lock_shared != nullptr) {
+    add_readers(builder);
+  }
+  add_variations(builder);
+  return {lock.name, true, std::move(builder.scenarios)};
+}
+
+}  // namespace pvlab::check

@@ -1,0 +1,33 @@
+// Tries the schedules of a lock's or a protocol's scenarios.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "result.hpp"
+#include "scenario.hpp"
+
+namespace pvlab::check {
+
+struct Subject {
+  std::string name;
+  bool is_lock = true;
+  std::vector<Scenario> scenarios;
+};
+
+// Each count is for one scenario.
+struct Effort {
+  u32 bound = 4;
+  u64 systematic = 30'000;
+  u64 random = 2'000;
+  u64 seed = 1;
+  std::function<bool()> should_stop = [] { return false; };
+};
+
+// Stops at the first scenario that fails.
+Verdict search(const Subject& subject, const Effort& effort);
+
+// Runs one schedule, as a Finding spells it. Throws InputError if it does not fit the subject.
+Verdict replay(const Subject& subject, std::string_view schedule);
+
+}  // namespace pvlab::check

@@ -1,0 +1,119 @@
+#include "trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/core/demangle.hpp>
+
+#include "memory.hpp"
+
+namespace pvlab::check {
+namespace {
+
+std::uintptr_t address_of(Word word) { return reinterpret_cast<std::uintptr_t>(word.address); }
+
+// Without scopes and template arguments; an array goes by its elements.
+std::string short_name(const std::type_info& type) {
+  std::string full = boost::core::demangle(type.name());
+  const std::string_view array = "std::array<";
+  if (full.starts_with(array)) {
+    full = full.substr(array.size(), full.rfind(',') - array.size());
+  }
+  std::string name;
+  int depth = 0;
+  for (const char letter : full) {
+    depth += letter == '<' ? 1 : 0;
+    if (depth == 0) {
+      name = letter == ':' ? "" : name + letter;
+    }
+    depth -= letter == '>' ? 1 : 0;
+  }
+  return name;
+}
+
+const char* name_of(Order order) {
+  switch (order) {
+    case Order::relaxed:
+      return "relaxed";
+    case Order::acquire:
+      return "acquire";
+    case Order::release:
+      return "release";
+    case Order::acq_rel:
+      return "acq_rel";
+    default:
+      return "seq_cst";
+  }
+}
+
+}  // namespace
+
+std::string spell(Site site) {
+  // pvlab's own files go by their place in its source tree.
+  constexpr std::string_view self = __FILE__;
+  constexpr std::string_view root = self.substr(0, self.rfind("vmm/check/"));
+  std::string_view file = site.file;
+  file.remove_prefix(file.starts_with(root) ? root.size() : 0);
+  return site.line == 0 ? "" : fmt::format("{}:{}", file, site.line);
+}
+
+void Trace::name(Word object, std::string name) { regions_.push_back({object, std::move(name)}); }
+
+void Trace::name_storage(Word object, const std::type_info& type, const CpuId* owner) {
+  if (region_of(address_of(object)) == nullptr) {
+    name(object, short_name(type) + (owner != nullptr ? fmt::format("[{}]", number(*owner)) : ""));
+  }
+}
+
+const Trace::Region* Trace::region_of(std::uintptr_t address) const {
+  const auto found = std::ranges::find_if(regions_, [&](const Region& region) {
+    return address - address_of(region.extent) < region.extent.size;
+  });
+  return found == regions_.end() ? nullptr : &*found;
+}
+
+std::string Trace::place_of(std::uintptr_t address) const {
+  const Region* region = region_of(address);
+  if (region == nullptr) {
+    return "unnamed memory";
+  }
+  const std::uintptr_t offset = address - address_of(region->extent);
+  return offset == 0 ? region->name : fmt::format("{}+{}", region->name, offset);
+}
+
+std::string Trace::describe(Word word) const {
+  const Region* region = region_of(address_of(word));
+  const bool is_whole = region != nullptr && region->extent.size == word.size;
+  return place_of(address_of(word)) + (is_whole ? "" : fmt::format(":u{}", 8 * word.size));
+}
+
+std::string Trace::spell(u64 value) const {
+  if (region_of(value) != nullptr) {
+    return "&" + place_of(value);
+  }
+  return value < 256 ? std::to_string(value) : fmt::format("{:#x}", value);
+}
+
+std::string Trace::describe(const Access& access, u64 found) const {
+  constexpr std::array verbs{"read", "write", "load", "store", "swap", "cas", "add", "or", "and"};
+  std::string text = fmt::format("{} {}", verbs.at(static_cast<std::size_t>(access.operation)),
+                                 describe(access.word));
+  const std::optional<u64> written = value_written(access, found);
+  if (access.operation == Operation::write || access.operation == Operation::store) {
+    text += " = " + spell(access.operand);
+  } else if (written) {
+    text += fmt::format(" {} -> {}", spell(found), spell(*written));
+  } else {
+    text += access.operation == Operation::compare_exchange ? " fails, finds " : " is ";
+    text += spell(found);
+  }
+  return is_plain(access.operation) ? text : text + ", " + name_of(access.order);
+}
+
+std::string Trace::cite(u32 step) const {
+  const auto line = std::ranges::find(lines, step, &TraceLine::step);
+  return fmt::format("CPU {}'s `{}` (step {}, {})", number(line->cpu), line->text, step,
+                     line->source);
+}
+
+}  // namespace pvlab::check
