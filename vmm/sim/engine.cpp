@@ -134,7 +134,7 @@ class Simulation {
 
   Outcome run_events(const RunHooks& hooks) {
     const Nanos launched = read_clock(CLOCK_MONOTONIC);
-    for (i64 samples = 1;;) {
+    for (i64 samples = 0;;) {
       const Interval window = host_.hypervisor().window();
       const Instant now = instant_at(host_.now());
       Instant next = window.end;
