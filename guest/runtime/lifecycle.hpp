@@ -12,21 +12,11 @@ class Lifecycle {
   // Every vCPU calls this first. One of them sets up the VM and then runs `set_up_vm`.
   template <class SetUp>
   static void boot(const pvlab_boot_info& boot, SetUp set_up_vm) {
-    // Whoever arrives first does it: vCPU 0 may be last in line for a host CPU.
-    auto& progress = M::template per_vm<BootProgress>();
-    if (M::exchange(progress.claimed, 1, Order::relaxed) == 0) {
-      detect(boot);
-      RemoteCall<M>::install();
+    const bool is_first = claim_boot(boot);
+    if (is_first) {
       set_up_vm();
-      M::store(progress.finished, 1, Order::release);
-    } else {
-      // Not the guest's wait primitive, which reads the state that is being set up.
-      auto finished = watch(progress.finished, Order::acquire);
-      M::keep_spinning(SpinLimit{}, is_set, finished);
     }
-    M::cpu_state().random = Random(boot.seed, u64{boot.vm_id} << 32U | number(M::cpu()));
-    Ipi<M>::enable();
-    come_online();
+    finish_boot(boot, is_first);
   }
 
   // Returns once another vCPU has called bring_online() for this one.
@@ -53,6 +43,31 @@ class Lifecycle {
     u32 claimed;
     u32 finished;
   };
+
+  // These two stand apart so that they are compiled once, not for every lock and workload.
+  [[gnu::noinline]] static bool claim_boot(const pvlab_boot_info& boot) {
+    // Whoever arrives first does it: vCPU 0 may be last in line for a host CPU.
+    if (M::exchange(M::template per_vm<BootProgress>().claimed, 1, Order::relaxed) != 0) {
+      return false;
+    }
+    detect(boot);
+    RemoteCall<M>::install();
+    return true;
+  }
+
+  [[gnu::noinline]] static void finish_boot(const pvlab_boot_info& boot, bool is_first) {
+    auto& progress = M::template per_vm<BootProgress>();
+    if (is_first) {
+      M::store(progress.finished, 1, Order::release);
+    } else {
+      // Not the guest's wait primitive, which reads the state that is being set up.
+      auto finished = watch(progress.finished, Order::acquire);
+      M::keep_spinning(SpinLimit{}, is_set, finished);
+    }
+    M::cpu_state().random = Random(boot.seed, u64{boot.vm_id} << 32U | number(M::cpu()));
+    Ipi<M>::enable();
+    come_online();
+  }
 
   // Only a guest that has found a hypervisor may ask it anything.
   static void detect(const pvlab_boot_info& boot) {
