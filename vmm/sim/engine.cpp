@@ -33,26 +33,6 @@ struct VmLayout {
   std::size_t bytes;
 };
 
-// Page faults are most of a run's set-up, and cost less in bulk. On an old kernel this does
-// nothing.
-void populate(const void* from, const void* to) {
-#ifdef MADV_POPULATE_WRITE
-  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(from) / page * page;
-  madvise(reinterpret_cast<void*>(start),  // NOLINT(performance-no-int-to-ptr)
-          reinterpret_cast<std::uintptr_t>(to) - start, MADV_POPULATE_WRITE);
-#endif
-}
-
-// What the guest touches as it gets ready.
-void populate(const ExperimentMemory& memory) {
-  ExperimentBlock& block = memory.block();
-  populate(&block, memory.layout().samples(block, CpuId{0}, Context::task));
-  for (const CpuId cpu : IdRange<CpuId>(block.plan.vcpu_count)) {
-    const Acquisition* log = memory.layout().samples(block, cpu, Context::task);
-    populate(log, log + block.plan.samples_expected);
-  }
-}
-
 class Simulation {
  public:
   Simulation(const Config& config, const EntryFinder& find)
@@ -126,7 +106,6 @@ class Simulation {
       }
       experiments_.push_back(
           place_experiment(ram_of(vm).subspan(VmLayout::experiment), config_, vm, work_per_ms));
-      populate(experiments_.back());
       attached.push_back({GuestMemory(ram_of(vm)), experiments_.back()});
     }
     return attached;

@@ -68,6 +68,8 @@ class Host final : Mechanism {
   [[nodiscard]] bool shares_core(const Pcpu& pcpu) const {
     return working_threads_[pcpu.seat.core] > 1;
   }
+  // Returns the vCPU whose spin ended before this one's.
+  Vcpu* end_of_spin(Vcpu& vcpu) { return std::exchange(last_spinner_, &vcpu); }
   // Wakes whoever spins on a line that `writer` begins to take at `start`.
   void notify(Line& line, Seat writer, SimTime start) {
     ++line.version;
@@ -108,6 +110,7 @@ class Host final : Mechanism {
   Seat running_seat_;
   Fibre caller_;  // of run_until()
   Fibre* vacated_ = nullptr;
+  Vcpu* last_spinner_ = nullptr;
   SimTime pause_at_{};
   u64 pause_after_ = 0;
   u64 events_ = 0;

@@ -11,6 +11,9 @@
 namespace pvlab::sim {
 namespace {
 
+// After this long, the real caches may have lost the spinner.
+constexpr SimTime long_spin = 20us;
+
 void link(Watcher& watcher) {
   Line& line = *watcher.line;
   watcher.link = &line.watchers;
@@ -51,6 +54,12 @@ template <class Use>
 
 u64 spins_since_poll(const Watcher& watcher, u64 spins) {
   return watcher.period <= 1 ? 0 : spins % watcher.period;
+}
+
+void warm(const void* address, std::ptrdiff_t from, std::ptrdiff_t to) {
+  for (std::ptrdiff_t offset = from; offset < to; offset += cache_line_bytes) {
+    __builtin_prefetch(static_cast<const std::byte*>(address) + offset, 1);
+  }
 }
 
 SimTime deadline_of(const Spin& spin) {
@@ -148,9 +157,10 @@ Spun Vcpu::spin(Spin spin) {
   }
   for (Watcher& watcher : spin.watchers) {
     watcher.spinner = this;
-    watcher.line = &host_.caches().line_of(watcher.word);
+    spin_line_ = watcher.line = &host_.caches().line_of(watcher.word);
   }
   loads_in_a_row_ = 0;
+  const SimTime started = time_;
   // An interrupt handler may spin inside another spin.
   Spin* const outer = std::exchange(spin_, &spin);
   while (!spin.result.met && may_spin()) {
@@ -165,10 +175,34 @@ Spun Vcpu::spin(Spin spin) {
     host_.set_working(*pcpu_, true);
   }
   spin_ = outer;
+  if (host_.now() - started > long_spin) {
+    warm_follower();
+  }
   if (condition_failure_) [[unlikely]] {
     std::rethrow_exception(std::exchange(condition_failure_, nullptr));
   }
   return spin.result;
+}
+
+// Spinners tend to finish in the same order as before, and a thousand of them do not fit the real
+// caches. This is for speed alone, and changes no result.
+void Vcpu::warm_follower() {
+  if (Vcpu* previous = host_.end_of_spin(*this)) {
+    previous->follower_ = this;
+  }
+  const Vcpu* next = follower_;
+  if (next == nullptr || next->spin_ == nullptr) {
+    return;
+  }
+  warm(next->spin_, -256, 640);  // its stack frames
+  warm(next->spin_line_, 0, 128);
+  warm(next->pcpu_, 0, sizeof(Pcpu));
+  if (next->state.track != nullptr) {
+    warm(next->state.track, 0, 128);
+  }
+  if (next->follower_ != nullptr) {
+    warm(next->follower_, 0, sizeof(Vcpu));
+  }
 }
 
 // A loop of plain loads would cost the simulator a step for each, for as long as it waits. It may

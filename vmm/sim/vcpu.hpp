@@ -13,7 +13,7 @@
 
 namespace pvlab::sim {
 
-class Vcpu final : public Processor {
+class alignas(cache_line_bytes) Vcpu final : public Processor {
  public:
   Vcpu(Host& host, VcpuId vcpu, Arena& arena, std::span<std::byte> stack, guest::Entry entry,
        const pvlab_boot_info& boot);
@@ -117,6 +117,7 @@ class Vcpu final : public Processor {
   bool poll();
   bool is_condition_met();
   [[noreturn]] static void refuse_condition();
+  void warm_follower();
   void doze_on(const void* address);
 
   Host& host_;
@@ -130,6 +131,8 @@ class Vcpu final : public Processor {
   SimTime hit_time_;
   SimTime spin_time_;
   Spin* spin_ = nullptr;
+  const Line* spin_line_ = nullptr;
+  Vcpu* follower_ = nullptr;  // whose spin ended next, the last time that its own did
   u32 loads_in_a_row_ = 0;
   Parked parked_ = Parked::no;
   bool owes_interrupt_ = false;
