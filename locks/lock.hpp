@@ -26,6 +26,14 @@ concept Lock = std::default_initializable<L> && requires(L lock) {
   lock.unlock();
 };
 
+// A lock that several readers can hold at once.
+template <class L>
+concept SharedLock = Lock<L> && requires(L lock) {
+  lock.lock_shared();
+  { lock.try_lock_shared() } -> std::same_as<bool>;
+  lock.unlock_shared();
+};
+
 template <class P, Lock L>
 void boot_lock(const ParameterValues& values) {
   apply_parameters<P, L>(values);
