@@ -16,6 +16,7 @@ enum Deed : char {
   read = 'r',
   try_read = 's',
   hold_all = 'a',          // take every instance with interrupts masked, then release them
+  hold_two = 'b',          // the same with the task's and the first handler's
   hold_until_tried = 'h',  // so that a try_lock() that waits is a deadlock
   try_once = 'o',
 };
@@ -68,9 +69,9 @@ void take(u32 index, Deed deed, bool (*attempt)(u32) = nullptr) {
   hold(index, deed);
 }
 
-void hold_every_instance() {
+void hold_instances(u32 count) {
   const bool was_masked = P::mask_interrupts();
-  for (u32 index = 0; index < lock_instances; ++index) {
+  for (u32 index = 0; index < count; ++index) {
     lock().lock(index);
     enter(index, write);
   }
@@ -78,7 +79,7 @@ void hold_every_instance() {
   for (u32 turn = 1; turn < P::cpu_count(); ++turn) {
     P::delay(1, {});
   }
-  for (u32 index = 0; index < lock_instances; ++index) {
+  for (u32 index = 0; index < count; ++index) {
     leave(index, write);
   }
   P::restore_interrupts(was_masked);
@@ -94,7 +95,9 @@ void perform(Deed deed) {
     case try_read:
       return take(0, read, lock().try_lock_shared);
     case hold_all:
-      return hold_every_instance();
+      return hold_instances(lock_instances);
+    case hold_two:
+      return hold_instances(2);
     case hold_until_tried:
       lock().lock(0);
       enter(0, write);
@@ -184,13 +187,12 @@ class Builder {
 
 void add_basics(Builder& builder) {
   builder.add("pair", "each takes the lock twice", {"ww", "ww"});
-  builder.add("trio", "each takes it once, and one comes back", {"ww", "w", "w"});
+  builder.add("trio", "each once, and one comes back", {"ww", "w", "w"});
   builder.add("crowd", "each takes it once", {"w", "w", "w", "w"});
   builder.add("try", "try_lock() against lock()", {"w", "t", "t"});
-  builder.add("try-held", "try_lock() must not wait for the holder", {"h", "o"});
-  builder.add("interrupts", "two interrupts anywhere; handlers take a second lock", {"w", "w", "w"})
-      .interrupts = 2;
-  builder.add("nesting", "waits nested five deep, each for a lock of its own", {"a", "w", "w"});
+  builder.add("try-held", "try_lock() must not wait", {"h", "o"});
+  builder.add("interrupts", "handlers take a second lock", {"w", "w", "w"}).interrupts = 2;
+  builder.add("nesting", "waits nested five deep", {"a", "w", "w"});
 }
 
 void add_readers(Builder& builder) {
@@ -209,11 +211,13 @@ void add_variations(Builder& builder) {
     scenario.impatient = true;
     return scenario;
   };
-  add_impatient("impatient-pair", "budgets and deadlines run out at once", {"ww", "ww"});
-  add_impatient("impatient-trio", "budgets and deadlines run out at once", {"ww", "w", "w"});
-  add_impatient("impatient-crowd", "budgets and deadlines run out at once", {"w", "w", "w", "w"});
-  add_impatient("impatient-interrupts", "the same, with two interrupts", {"w", "w", "w"})
-      .interrupts = 2;
+  add_impatient("impatient-pair", "limits run out at once", {"ww", "ww"});
+  add_impatient("impatient-trio", "limits run out at once", {"ww", "w", "w"});
+  add_impatient("impatient-crowd", "limits run out at once", {"w", "w", "w", "w"});
+  add_impatient("impatient-interrupts", "with two interrupts", {"w", "w", "w"}).interrupts = 2;
+  // A handler that halts too can use up the kick that was meant for the wait it interrupted.
+  add_impatient("nested-halt", "an interrupt waits inside a wait", {"b", "w"}).interrupts = 1;
+  add_impatient("nested-halts", "the same with two waiters", {"b", "w", "w"}).interrupts = 2;
   builder.add("stale-hints", "every CPU seems preempted", {"ww", "w", "w"}, Dependency::hints)
       .all_seem_preempted = true;
   builder.add("nodes", "two NUMA nodes", {"ww", "w", "w", "w"}, Dependency::nodes).nodes = {0, 1, 0,

@@ -88,6 +88,7 @@ class MailboxCheck {
   static void prepare(CpuId /*cpu*/) {
     Ipi::enable();
     guest::RemoteCall<M>::install();
+    guest::RemoteCall<M>::open();
     Ipi::on(guest::IpiAction{first_action}, [] { receive(0); });
     Ipi::on(guest::IpiAction{first_action + 1}, [] { receive(1); });
     Ipi::on(guest::IpiAction{first_action + 2}, [] { receive(2); });

@@ -154,6 +154,9 @@ class ScenarioSearch {
   void search(const Effort& effort) {
     for (u32 bound = 0; bound <= effort.bound && !coverage_.is_exhaustive; ++bound) {
       if (!enumerate(bound, effort)) {
+        if (best_ && best_->fault == Fault::ordering && bound < effort.bound) {
+          enumerate(bound + 1, effort);
+        }
         break;
       }
     }

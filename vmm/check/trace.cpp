@@ -112,8 +112,8 @@ std::string Trace::describe(const Access& access, u64 found) const {
 
 std::string Trace::cite(u32 step) const {
   const auto line = std::ranges::find(lines, step, &TraceLine::step);
-  return fmt::format("CPU {}'s `{}` (step {}, {})", number(line->cpu), line->text, step,
-                     line->source);
+  return fmt::format("CPU {}'s `{}` (step {}{})", number(line->cpu), line->text, step,
+                     line->source.empty() ? "" : ", " + line->source);
 }
 
 }  // namespace pvlab::check

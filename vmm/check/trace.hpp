@@ -24,7 +24,7 @@ class Trace {
 
   [[nodiscard]] std::string describe(Word word) const;
   [[nodiscard]] std::string describe(const Access& access, u64 found) const;
-  // Such as "CPU 1's write data 0 = 2 (step 9, my.hpp:12)".
+  // Such as "CPU 1's `write data0 = 2` (step 9, my.hpp:12)".
   [[nodiscard]] std::string cite(u32 step) const;
 
   std::vector<TraceLine> lines;
