@@ -5,14 +5,12 @@
 #include <cstring>
 #include <utility>
 
+#include "vmm/model/borrowed_stack.hpp"
+
 namespace pvlab::check {
 namespace {
 
 constexpr std::size_t most_watched_words = 8;
-
-struct BorrowedStack {
-  void deallocate(boost::context::stack_context& /*stack*/) {}
-};
 
 Word byte_at(const u8& byte) { return {&byte, 1}; }
 
@@ -42,14 +40,11 @@ void Execution::start(CpuId id) {
   if (is_traced) {
     name({stack.data(), static_cast<u32>(stack.size())}, fmt::format("stack[{}]", number(id)));
   }
-  boost::context::stack_context context;
-  context.size = stack.size();
-  context.sp = stack.data() + stack.size();
   at(id).history = mix(number(id) + 1);
   at(id).next = Next::shared_step;
   at(id).fibre.context = boost::context::fiber(
-      std::allocator_arg, boost::context::preallocated(context.sp, context.size, context),
-      BorrowedStack{}, [this, id](boost::context::fiber&& owner) {
+      std::allocator_arg, top_of(stack), BorrowedStack{},
+      [this, id](boost::context::fiber&& owner) {
         owner_.context = std::move(owner);
         try {
           scenario_.run(id);

@@ -3,24 +3,14 @@
 
 #include <fmt/core.h>
 
+#include "vmm/model/borrowed_stack.hpp"
+
 namespace pvlab::sim {
 namespace {
 
 // Longer work looks again, up to `most_work_pieces` times, at whether it has the core to itself.
 constexpr SimTime shortest_work_piece = 5us;
 constexpr i64 most_work_pieces = 16;
-
-// The stack is part of the VM's memory, so that words on it have cache lines too.
-struct BorrowedStack {
-  void deallocate(boost::context::stack_context& /*stack*/) {}
-};
-
-boost::context::preallocated top_of(std::span<std::byte> stack) {
-  boost::context::stack_context context;
-  context.size = stack.size();
-  context.sp = stack.data() + stack.size();
-  return {context.sp, context.size, context};
-}
 
 }  // namespace
 
