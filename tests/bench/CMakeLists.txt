@@ -4,7 +4,7 @@ find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp locks/*.c locks/*.cpp)
 add_executable(pvlab_bench ${sources})
 target_link_libraries(pvlab_bench PRIVATE
-  pvlab_experiment pvlab_options pvlab_warnings benchmark::benchmark)
+  pvlab_calibrate pvlab_experiment pvlab_study pvlab_warnings benchmark::benchmark)
 target_compile_definitions(pvlab_bench PRIVATE
   PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" PVLAB_BENCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 

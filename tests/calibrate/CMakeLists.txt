@@ -1,0 +1,1 @@
+pvlab_test(calibrate pvlab_calibrate pvlab_options)
