@@ -46,7 +46,7 @@ target_compile_options(pvlab_steal PRIVATE -Og)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(pvlab ${cli_sources})
 target_link_libraries(pvlab PRIVATE pvlab_report pvlab_experiment pvlab_warnings CLI11::CLI11)
-target_link_libraries(pvlab PRIVATE pvlab_steal)
+target_link_libraries(pvlab PRIVATE pvlab_calibrate pvlab_steal)
 set_target_properties(pvlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 pvlab_start_quickly(pvlab)
 # None of this runs during a measurement, and optimising it would double the time of a first build.

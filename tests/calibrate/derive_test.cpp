@@ -25,7 +25,7 @@ Measurements everything() {
 std::vector<std::string> assumed_in(const Measurements& measured) {
   std::vector<std::string> keys;
   for (const auto& [key, origin] : calibration_from(measured).origins) {
-    if (origin.is_assumed && !key.starts_with("atomics.")) {
+    if (origin.is_assumed && key != "kind" && key != "exchange16" && key != "strong-progress") {
       keys.push_back(key);
     }
   }
@@ -34,25 +34,29 @@ std::vector<std::string> assumed_in(const Measurements& measured) {
 
 TEST(Derivation, TakesWholeOperationsApart) {
   const MachineProfile profile = calibration_from(everything()).profile;
-  EXPECT_THAT(profile.cache, FieldsAre(1ns, 40ns, 150ns, 24ns, 110ns, 4ns));
+  EXPECT_THAT(profile.cache, FieldsAre(1ns, 40ns, 150ns, 24ns, 110ns, 4ns, false));
   EXPECT_THAT(profile.core, FieldsAre(30ns, 6ns, 18ns, 12));
   EXPECT_THAT(profile.hypervisor, FieldsAre(2000ns, 1300ns, 700ns, 900ns, 500ns, 7000ns));
   EXPECT_THAT(assumed_in(everything()), testing::IsEmpty());
 }
 
+TEST(Derivation, CallsLinesMigratoryIfTheWriterLosesItsCopy) {
+  Measurements measured = everything();
+  measured.within = LineTimes{.transfer = 39ns, .invalidate = 24ns, .read_back = 37ns};
+  EXPECT_TRUE(calibration_from(measured).profile.cache.migratory);
+}
+
 TEST(Derivation, MarksWhatOneSocketCannotShow) {
   Measurements measured = everything();
   measured.across.reset();
-  EXPECT_THAT(assumed_in(measured),
-              testing::ElementsAre("cache.invalidate_across", "cache.transfer_across"));
+  EXPECT_THAT(assumed_in(measured), testing::ElementsAre("invalidate-across", "transfer-across"));
   EXPECT_EQ(calibration_from(measured).profile.cache.transfer_across, 120ns);
 }
 
 TEST(Derivation, MarksWhatOneCpuCannotShowOfKvm) {
   Measurements measured = everything();
   measured.remote.reset();
-  EXPECT_THAT(assumed_in(measured), testing::ElementsAre("hypervisor.ipi_latency",
-                                                         "hypervisor.ipi_send", "hypervisor.wake"));
+  EXPECT_THAT(assumed_in(measured), testing::ElementsAre("ipi-latency", "ipi-send", "wake"));
 }
 
 TEST(Derivation, KeepsADifferenceThatNoiseSwampedAboveZero) {
@@ -70,7 +74,7 @@ TEST(Passes, OutvoteAnOddOneAndSaySo) {
   passes[0].instructions.pause = 90ns;
   passes[2].remote.reset();
   const Measurements middle = median_of_passes(passes);
-  EXPECT_THAT(middle.within, testing::Optional(FieldsAre(39ns, 24ns)));
+  EXPECT_THAT(middle.within, testing::Optional(FieldsAre(39ns, 24ns, 0ns)));
   EXPECT_EQ(middle.instructions.pause, 30ns);
   EXPECT_TRUE(middle.remote);
   EXPECT_THAT(middle.warnings, testing::ElementsAre(HasSubstr("from 4 to 39 ns")));

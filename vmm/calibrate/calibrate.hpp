@@ -30,7 +30,7 @@ struct Origin {
 
 struct Calibration {
   MachineProfile profile;
-  std::map<std::string, Origin> origins;  // by key, such as cache.hit
+  std::map<std::string, Origin> origins;  // by key, as a profile spells it
 };
 
 // The CPUs that Linux lists, or else `cpus` as the cores of one socket.

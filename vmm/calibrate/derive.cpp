@@ -56,27 +56,27 @@ class Derivation {
 
   void describe_shape() {
     result_.profile.topology = measured_.topology;
-    for (const char* key : {"sockets", "cores_per_socket", "threads_per_core"}) {
-      result_.origins[fmt::format("topology.{}", key)] =
-          measured_.knows_topology ? Origin{false, "from sysfs"}
-                                   : Origin{true, "sysfs does not list the CPUs"};
+    for (const char* key : {"sockets", "cores-per-socket", "threads-per-core"}) {
+      result_.origins[key] = measured_.knows_topology
+                                 ? Origin{false, "from sysfs"}
+                                 : Origin{true, "sysfs does not list the CPUs"};
     }
     result_.profile.atomics = atomics_of_architecture();
-    for (const char* key : {"kind", "exchange16", "strong_progress"}) {
-      result_.origins[fmt::format("atomics.{}", key)] = {true, "as the instruction set suggests"};
+    for (const char* key : {"kind", "exchange16", "strong-progress"}) {
+      result_.origins[key] = {true, "as the instruction set suggests"};
     }
   }
 
   void derive_core() {
     const InstructionTimes& times = measured_.instructions;
     CoreCosts& core = result_.profile.core;
-    result_.profile.cache.hit = measured("cache.hit", times.hit, "dependent loads");
-    core.pause = measured("core.pause", times.pause, "in a loop");
-    core.atomic = measured("core.atomic", times.atomic, "exchanges on one word");
-    core.clock_read = measured("core.clock_read", times.clock_read, "in a loop");
+    result_.profile.cache.hit = measured("hit", times.hit, "dependent loads");
+    core.pause = measured("pause", times.pause, "in a loop");
+    core.atomic = measured("atomic", times.atomic, "exchanges on one word");
+    core.clock_read = measured("clock-read", times.clock_read, "in a loop");
     const double slowdown = std::clamp(measured_.smt_slowdown.value_or(1), 1.0, 2.0);
     core.smt_slowdown_percent = static_cast<u32>(std::lround(100 * (slowdown - 1)));
-    result_.origins["core.smt_slowdown_percent"] =
+    result_.origins["smt-slowdown-percent"] =
         measured_.smt_slowdown ? Origin{false, "the work loop, alone and beside another"}
                                : Origin{true, "measuring it takes two threads of one core"};
   }
@@ -91,59 +91,66 @@ class Derivation {
                    {cache.transfer_within * usual_cost_of_crossing,
                     cache.invalidate_within * usual_cost_of_crossing},
                    "two sockets", "three times that within a socket");
+    const std::optional<LineTimes> lines = measured_.within ? measured_.within : measured_.across;
+    cache.migratory = lines && lines->read_back > lines->transfer / 2;
+    result_.origins["migratory"] =
+        lines ? Origin{false, "whether a writer misses after another core's load"}
+              : Origin{true, "measuring it takes two cores"};
     cache.shared_read = measured_.shared_read
-                            ? measured("cache.shared_read", *measured_.shared_read,
+                            ? measured("shared-read", *measured_.shared_read,
                                        "the gap between spinners that see one write")
-                            : assumed("cache.shared_read", cache.transfer_within / 8,
+                            : assumed("shared-read", cache.transfer_within / 8,
                                       "four cores of one socket", "an eighth of a transfer");
   }
 
   std::pair<SimTime, SimTime> line_costs(const std::string& reach, std::optional<LineTimes> times,
                                          LineTimes guess, std::string_view need,
                                          std::string_view stand_in) {
-    const std::string transfer = "cache.transfer_" + reach;
-    const std::string invalidate = "cache.invalidate_" + reach;
+    const std::string transfer = "transfer-" + reach;
+    const std::string invalidate = "invalidate-" + reach;
     if (!times) {
       return {assumed(transfer, guess.transfer, need, stand_in),
               assumed(invalidate, guess.invalidate, need, stand_in)};
     }
     // In the simulator a miss replaces the hit, whereas an atomic pays both its costs.
-    return {measured(transfer, times->transfer + measured_.instructions.hit,
+    constexpr Duration least = 1ns;  // that a profile may hold
+    return {measured(transfer, std::max(times->transfer + measured_.instructions.hit, least),
                      "loads of lines that another core wrote"),
-            measured(invalidate, times->invalidate, "atomics on lines that another core read")};
+            measured(invalidate, std::max(times->invalidate, least),
+                     "atomics on lines that another core read")};
   }
 
   void derive_local_calls() {
     HypervisorCosts& costs = result_.profile.hypervisor;
     if (const std::optional<LocalTimes>& times = measured_.local) {
-      costs.exit = measured("hypervisor.exit", times->call, "a hypercall that does nothing");
-      costs.interrupt = measured("hypervisor.interrupt", times->self_ipi - times->call,
-                                 "an IPI to oneself, less its exit");
-      costs.vcpu_switch = measured("hypervisor.vcpu_switch", times->hand_over / 2 - 2 * times->call,
+      costs.exit = measured("exit", times->call, "a hypercall that does nothing");
+      costs.interrupt =
+          measured("interrupt", times->self_ipi - times->call, "an IPI to oneself, less its exit");
+      costs.vcpu_switch = measured("vcpu-switch", times->hand_over / 2 - 2 * times->call,
                                    "two vCPUs taking turns, less their exits");
     } else {
-      costs.exit = assumed("hypervisor.exit", usual_exit, "KVM", "a round figure");
-      costs.interrupt = assumed("hypervisor.interrupt", usual_exit / 2, "KVM", "half an exit");
-      costs.vcpu_switch = assumed("hypervisor.vcpu_switch", usual_exit, "KVM", "as an exit");
+      costs.exit = assumed("exit", usual_exit, "KVM", "a round figure");
+      costs.interrupt = assumed("interrupt", usual_exit / 2, "KVM", "half an exit");
+      costs.vcpu_switch = assumed("vcpu-switch", usual_exit, "KVM", "as an exit");
     }
   }
 
   void derive_remote_calls() {
     HypervisorCosts& costs = result_.profile.hypervisor;
     if (const std::optional<RemoteTimes>& times = measured_.remote) {
-      costs.ipi_send = measured("hypervisor.ipi_send", times->ipi_call - costs.exit,
+      costs.ipi_send = measured("ipi-send", times->ipi_call - costs.exit,
                                 "an IPI to a running vCPU, less the sender's exit");
       const Duration sent = costs.exit / 2 + costs.ipi_send;
-      costs.ipi_latency = measured("hypervisor.ipi_latency",
-                                   times->ipi_until_handler - sent - costs.exit - costs.interrupt,
-                                   "until its handler runs, less the other costs");
-      costs.wake = measured("hypervisor.wake", times->kick_until_running - sent - costs.exit / 2,
+      costs.ipi_latency =
+          measured("ipi-latency", times->ipi_until_handler - sent - costs.exit - costs.interrupt,
+                   "until its handler runs, less the other costs");
+      costs.wake = measured("wake", times->kick_until_running - sent - costs.exit / 2,
                             "until a kicked vCPU runs, less the other costs");
     } else {
       constexpr std::string_view need = "KVM and two CPUs";
-      costs.ipi_send = assumed("hypervisor.ipi_send", costs.exit / 2, need, "half an exit");
-      costs.ipi_latency = assumed("hypervisor.ipi_latency", costs.exit / 2, need, "half an exit");
-      costs.wake = assumed("hypervisor.wake", costs.exit * 2, need, "two exits");
+      costs.ipi_send = assumed("ipi-send", costs.exit / 2, need, "half an exit");
+      costs.ipi_latency = assumed("ipi-latency", costs.exit / 2, need, "half an exit");
+      costs.wake = assumed("wake", costs.exit * 2, need, "two exits");
     }
   }
 

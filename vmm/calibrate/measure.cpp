@@ -20,6 +20,7 @@ std::optional<LineTimes> mean_line_times(const HostLayout& layout, Distance dist
   for (const CpuGroup& pair : pairs) {
     const LineTimes times = time_lines(pair);
     mean.transfer += times.transfer / pairs.size();
+    mean.read_back += times.read_back / pairs.size();
     mean.invalidate += times.invalidate / pairs.size();
   }
   return pairs.empty() ? std::nullopt : std::optional{mean};

@@ -64,7 +64,8 @@ Measurements median_of_passes(Passes passes) {
                                 &InstructionTimes::atomic, &InstructionTimes::clock_read)
                             .value_or(result.instructions);
   for (const auto reach : {&Measurements::within, &Measurements::across}) {
-    result.*reach = medians(present(passes, reach), &LineTimes::transfer, &LineTimes::invalidate);
+    result.*reach = medians(present(passes, reach), &LineTimes::transfer, &LineTimes::invalidate,
+                            &LineTimes::read_back);
   }
   result.shared_read = middle_of(present(passes, &Measurements::shared_read));
   result.smt_slowdown = middle_of(present(passes, &Measurements::smt_slowdown));

@@ -83,22 +83,30 @@ InstructionTimes time_instructions(HostCpu cpu) {
 // Each walk is repeated with the lines at hand, and the difference is what moving them took.
 LineTimes time_lines(const CpuGroup& pair) {
   Chain chain;
-  Isolated<Timings> transfers;
-  Isolated<Timings> invalidations;
+  Timings transfers;
+  Timings read_backs;
+  Timings invalidations;
   Team::run(pair, [&](Team& team, std::size_t member) {
+    const auto extra = [&](Duration (Chain::*walk)()) {
+      const Duration first = (chain.*walk)();
+      return first - (chain.*walk)();
+    };
+    if (member == 0) {
+      chain.update_each();
+    }
     while (team.another_round()) {
-      if (member == 0) {
-        const Duration shared = chain.update_each();
-        invalidations.value.push_back(shared - chain.update_each());
+      if (member == 1) {
+        transfers.push_back(extra(&Chain::read_each));
       }
       team.meet();
-      if (member == 1) {
-        const Duration remote = chain.read_each();
-        transfers.value.push_back(remote - chain.read_each());
+      if (member == 0) {
+        // After this both cores have the lines, even if the other's loads had taken them away.
+        read_backs.push_back(extra(&Chain::read_each));
+        invalidations.push_back(extra(&Chain::update_each));
       }
     }
   });
-  return {median(transfers.value), median(invalidations.value)};
+  return {median(transfers), median(invalidations), median(read_backs)};
 }
 
 Duration time_shared_read(const CpuGroup& cores) {

@@ -15,6 +15,7 @@ struct InstructionTimes {
 struct LineTimes {
   Duration transfer{};
   Duration invalidate{};
+  Duration read_back{};  // by the writer, after the transfer; next to nothing if it kept a copy
 };
 
 InstructionTimes time_instructions(HostCpu cpu);

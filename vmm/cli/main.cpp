@@ -15,8 +15,8 @@ int main(int argc, char** argv) {
   try {
     reserve_standard_streams();
     const std::array commands{run_command(),      compare_command(), steal_command(),
-                              selftest_command(), check_command(),   list_command(),
-                              doctor_command()};
+                              selftest_command(), check_command(),   calibrate_command(),
+                              list_command(),     doctor_command()};
     status = dispatch(commands, {argv + std::min(argc, 1), argv + argc});
   } catch (const InputError& error) {
     write_error(error.what());

@@ -39,6 +39,8 @@ struct CacheCosts {
   SimTime invalidate_across{};
   // For how long one more reader of a shared line keeps the next request waiting.
   SimTime shared_read{};
+  // A load takes a line away from the core that has just written it, instead of sharing it.
+  bool migratory = false;
 };
 
 struct CoreCosts {

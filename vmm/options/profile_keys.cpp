@@ -65,7 +65,7 @@ struct Table {
 
 // A new key is one line here. Make it optional(), so that older files stay valid: they then get
 // the value of the member's initialiser.
-[[maybe_unused]] ProfileKey optional(ProfileKey key) {
+ProfileKey optional(ProfileKey key) {
   key.required = false;
   return key;
 }
@@ -89,6 +89,7 @@ std::vector<ProfileKey> make_keys() {
       cache.time("invalidate-within", &CacheCosts::invalidate_within, 1ns, 100us, "Taking a shared line from sharers in the socket"),
       cache.time("invalidate-across", &CacheCosts::invalidate_across, 1ns, 100us, "Taking it from sharers in other sockets"),
       cache.time("shared-read", &CacheCosts::shared_read, 0ns, 100us, "How long one more reader keeps a shared line busy"),
+      optional(cache.flag("migratory", &CacheCosts::migratory, "Whether a load takes a written line away")),
       core.time("pause", &CoreCosts::pause, least, 10us, "One turn of a spin loop"),
       core.time("atomic", &CoreCosts::atomic, least, 10us, "A read-modify-write or full fence, line at hand"),
       core.time("clock-read", &CoreCosts::clock_read, least, 100us, "Reading the clock"),

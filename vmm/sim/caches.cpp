@@ -23,6 +23,11 @@ Caches::Caches(const MachineProfile& profile, std::span<const std::byte> memory,
       random_(seed, /*stream=*/~u64{1}) {}
 
 SimTime Caches::fetch_shared(Line& line, Seat seat, SimTime now) {
+  if (migrates_on_load(line)) {
+    line.written = false;
+    arrivals_[seat.core] = {&line, fetch_exclusive(line, seat, now).done};
+    return line.ready_at;
+  }
   const bool is_near = line.sockets == 0 || (line.sockets & socket_bit(seat)) != 0;
   ++(is_near ? counts_.within : counts_.across);
   const SimTime start = std::max(now, line.free_at);

@@ -30,9 +30,10 @@ struct Line {
   SimTime ready_at;  // when its last write is complete
   u64 sockets;       // those with a copy
   Watcher* watchers;
-  Seat owner;      // its last writer
+  Seat owner;      // its last writer, or the reader that it migrated to
   u32 version;     // changes whenever a core writes it
   bool exclusive;  // `owner` has the only copy
+  bool written;    // by `owner`, since it got the line
 };
 
 struct Transfer {
@@ -60,6 +61,10 @@ class Caches {
   [[nodiscard]] static bool can_read(const Line& line, Seat seat) {
     return line.exclusive ? line.owner.core == seat.core
                           : (sharers(line)[seat.core / 64] >> seat.core % 64 & 1U) != 0;
+  }
+
+  [[nodiscard]] bool migrates_on_load(const Line& line) const {
+    return costs_.migratory && line.exclusive && line.written;
   }
 
   // A copy counts as the core's from the moment it is asked for. Its other threads must wait for it

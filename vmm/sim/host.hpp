@@ -73,9 +73,17 @@ class Host final : Mechanism {
   // Wakes whoever spins on a line that `writer` begins to take at `start`.
   void notify(Line& line, Seat writer, SimTime start) {
     ++line.version;
+    line.written = true;
     if (line.watchers != nullptr) {
       wake_watchers(line, writer, start);
     }
+  }
+  // Returns when the line arrives. If it migrates, whoever spins on the old copy must read again.
+  SimTime fetch_for_load(Line& line, Seat reader, SimTime time) {
+    if (caches_.migrates_on_load(line) && line.watchers != nullptr) {
+      wake_watchers(line, reader, std::max(time, line.free_at));
+    }
+    return caches_.fetch_shared(line, reader, time);
   }
 
   [[nodiscard]] SimTime now() const { return now_; }

@@ -49,7 +49,7 @@ void Vcpu::read(const void* address) {
     time_ = std::max(time_, host_.caches().readable_at(line, seat_)) + hit_time_;
   } else {
     loads_in_a_row_ = 0;
-    time_ = in_step_at_ = host_.caches().fetch_shared(line, seat_, time_);
+    time_ = in_step_at_ = host_.fetch_for_load(line, seat_, time_);
   }
 }
 
@@ -80,15 +80,21 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
                        (model.kind == AtomicsModel::Kind::amo && expected != nullptr) ||
                        (size < sizeof(u32) && !model.exchange16);
   Line& line = host_.caches().line_of(word);
-  time_ = std::max(time_, stores_done_at_);
-  if (is_loop && !model.strong_progress) {
+  const bool is_weak = is_loop && !model.strong_progress;
+  // Behind a store that is still fetching this very line, it runs as the line arrives, ahead of
+  // later requests from other cores.
+  const bool joins_store = !is_weak && Caches::can_write(line, seat_) && line.ready_at > time_;
+  if (!joins_store) {
+    time_ = std::max(time_, stores_done_at_);
+  }
+  if (is_weak) {
     reserve_and_store(line, word, size, expected);
     return;
   }
   const bool is_at_hand = is_hit<Caches::can_write>(line);
   // A loop takes a load, a compare and a branch more, and the line waits for those.
-  time_ = own(line, is_at_hand) + std::max(profile_.core.atomic, hit_time_) +
-          hit_time_ * (is_loop ? 3 : 0);
+  time_ = std::max(own(line, is_at_hand), stores_done_at_) +
+          std::max(profile_.core.atomic, hit_time_) + hit_time_ * (is_loop ? 3 : 0);
   complete_write(line, time_);
   in_step_at_ = is_at_hand ? in_step_at_ : time_;
 }

@@ -100,13 +100,15 @@ inline bool Vcpu::may_spin() const {
   bool any_changed = false;
   for (Watcher& watcher : spin_->watchers) {
     unlink(watcher);
+  }
+  for (Watcher& watcher : spin_->watchers) {
     if (spins_since_poll(watcher, spin_->result.spins) != 0) {
       continue;
     }
     Line& line = *watcher.line;
     time_ =
         std::max(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
-                                                      : caches.fetch_shared(line, seat_, start));
+                                                      : host_.fetch_for_load(line, seat_, start));
     any_changed |= has_changed(watcher);
     with_size(watcher, [&](auto size) { std::memcpy(watcher.seen, watcher.word, size); });
   }
