@@ -7,6 +7,18 @@ namespace {
 
 using Memory = HardwareAtomics;
 
+// A core can take an atomic's result from its shared copy, and start on the next line before it
+// owns this one.
+void stop_running_ahead() {
+#if defined(__x86_64__)
+  asm volatile("lfence" ::: "memory");
+#elif defined(__aarch64__)
+  asm volatile("dsb ish; isb" ::: "memory");
+#else
+  Memory::fence();
+#endif
+}
+
 template <class Step>
 Duration time_each(u32 count, Step step) {
   return time_taken([&] {
@@ -41,7 +53,11 @@ class Chain {
     // Hidden from the compiler, which could turn an addition of zero into a load.
     u64 zero = 0;
     asm("" : "+r"(zero));
-    return walk([=](u64& link) { return Memory::fetch_add(link, zero, Order::seq_cst); });
+    return walk([=](u64& link) {
+      const u64 next = Memory::fetch_add(link, zero, Order::seq_cst);
+      stop_running_ahead();
+      return next;
+    });
   }
 
  private:
