@@ -10,12 +10,15 @@ struct DutyCycle {
   struct Settings {
     u64 duty = DefaultDuty;
     u64 period = 10'000'000;
+    u64 gap = 5000;  // shorter than any exit and entry, longer than a cache miss
 
     static constexpr auto parameters() {
       using P = Parameter<Settings>;
       return std::array{
           P::count("duty", &Settings::duty, 0, 100, "percent of each period spent working"),
-          P::time("period", &Settings::period, 100'000, 10'000'000'000, "one work and sleep")};
+          P::time("period", &Settings::period, 100'000, 10'000'000'000, "one work and sleep"),
+          P::time("gap", &Settings::gap, 2000, 10'000'000'000,
+                  "the shortest leap of the clock that counts as lost time")};
     }
   };
 
@@ -25,7 +28,7 @@ struct DutyCycle {
     const u64 busy_ns = settings.period * settings.duty / 100;
     Meter<P> meter(Context::task);
     meter.get_ready();
-    Watcher<P> watcher(meter);
+    Watcher<P> watcher(meter, P::ticks_from_ns(settings.gap));
     for (;;) {
       watcher.resume();
       for (u64 done = 0; done < busy_ns; done += step_ns) {
@@ -41,13 +44,12 @@ struct DutyCycle {
 
  private:
   static constexpr u64 step_ns = 1000;
-  // Shorter than any exit and entry, longer than a cache miss or a host's timer tick.
-  static constexpr u64 shortest_gap_ns = 5000;
 
   template <class P>
   class Watcher {
    public:
-    explicit Watcher(const Meter<P>& meter) : window_(meter.window()), view_(meter.track().steal) {
+    Watcher(const Meter<P>& meter, Ticks shortest_gap)
+        : window_(meter.window()), view_(meter.track().steal), shortest_gap_(shortest_gap) {
       pause();
     }
 
@@ -64,7 +66,7 @@ struct DutyCycle {
       const u64 steal = StealTime<typename P::Machine>::read_ns(P::cpu());
       const Ticks now = P::now();
       const Ticks before = view_.last_reading;
-      if (now - before > P::ticks_from_ns(shortest_gap_ns)) {
+      if (now - before > shortest_gap_) {
         const Ticks start = before > window_.start ? before : window_.start;
         const Ticks end = now < window_.end ? now : window_.end;
         view_.gaps = view_.gaps + (end > start ? end - start : Ticks{});
@@ -83,6 +85,7 @@ struct DutyCycle {
    private:
     const Window& window_;
     StealView& view_;
+    Ticks shortest_gap_;
     Ticks first_reading_ = Ticks::never();
     u64 first_steal_ = 0;
   };

@@ -92,6 +92,21 @@ TEST(StealRecord, TwoBusyVcpusOnOnePcpuLoseHalfEach) {
   }
 }
 
+TEST(StealRecord, TheExitThatEndsASliceIsStolen) {
+  FakeVms vms(one_vm(2, 1));
+  vms.engine.set_lateness(100us);
+  const Dispatch first = vms.engine.on(0);
+  const VcpuId vcpu = first.vcpu.value();
+  vms.engine.run_for(first.until + 70us - vms.engine.now());
+  const Nanos stolen_before = vms.times(number(vcpu)).steal;
+  vms.engine.exit(vcpu, [&] { vms.hypervisor.timer_exit(vcpu, {first.until, vms.engine.now()}); });
+  ASSERT_NE(vms.engine.on(0).vcpu, vcpu);
+  EXPECT_EQ(vms.times(number(vcpu)).steal - stolen_before, 70us);
+  vms.finish();
+  EXPECT_EQ(vms.times(0).steal + vms.times(1).steal, 100ms + 70us);
+  EXPECT_EQ(vms.times(0).run + vms.times(1).run, 100ms - 70us);
+}
+
 TEST(StealRecord, UnderAnotherSchedulerOnlyInjectedTimeIsAdded) {
   FakeVms vms(preempting_vcpu0(one_vm(1, 1)), FakeVms::Guest::image, /*scheduler_beneath=*/true);
   const pvlab_steal_record& record = vms.enable_steal_time(v0);

@@ -55,6 +55,11 @@ void Hypervisor::count_exit(VcpuId vcpu, ExitReason reason, Instant now) {
   }
 }
 
+void Hypervisor::timer_exit(VcpuId vcpu, Interval exit) {
+  count_exit(vcpu, ExitReason::timer, exit.end);
+  vcpus_[vcpu].last_timer_exit = exit;
+}
+
 void Hypervisor::crash(VcpuId vcpu, std::string cause, Instant now) {
   end_vm({.kind = VmEnd::Kind::crashed, .vcpu = vcpu, .cause = std::move(cause)}, now);
 }
@@ -99,6 +104,13 @@ const char* Hypervisor::describe_state(VcpuId vcpu) const {
 
 void Hypervisor::state_changed(VcpuId id, VcpuState from, Interval spent, VcpuState to) {
   Vcpu& vcpu = vcpus_[id];
+  const Interval exit = std::exchange(vcpu.last_timer_exit, {});
+  if (from == VcpuState::running && to == VcpuState::runnable && exit.end == spent.end &&
+      exit.start > spent.start) {
+    state_changed(id, from, {spent.start, exit.start}, to);
+    state_changed(id, to, exit, to);
+    return;
+  }
   vcpu.just_woken = from == VcpuState::halted;
   account_for(id, from, spent);
   if (vcpu.steal_record != nullptr) {

@@ -77,6 +77,9 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] std::optional<u32> read_port(VcpuId vcpu, u16 port, Instant now);
   void halt_instruction(VcpuId vcpu, Instant now);
   void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
+  // A timer stopped the vCPU at the start of `exit`, and the engine learnt of it at the end. If it
+  // now loses its pCPU, that time was stolen too.
+  void timer_exit(VcpuId vcpu, Interval exit);
   void crash(VcpuId vcpu, std::string cause, Instant now);
 
   // A run is over when its window has passed, all VMs have ended or one has failed.
@@ -109,6 +112,7 @@ class Hypervisor : Scheduler::Observer {
     bool just_woken = false;  // runnable after a halt, not after a preemption
     pvlab_steal_record* steal_record = nullptr;
     Nanos unpublished_steal{};
+    Interval last_timer_exit{};
     pvlab_mailbox* mailbox = nullptr;
     GuestAddress ipi_handler{};
     u32 device_actions = 0;

@@ -36,9 +36,10 @@ std::string describe_fatal_exit(const kvm_run& state) {
 void RunningVms::handle(const Exit& exit, Instant time) {
   if (exit.bad_upcall_stack) {
     hypervisor_->crash(exit.vcpu, "an IPI arrived while RSP pointed outside RAM", time);
+  } else if (exit.end == RunEnd::interrupted && time >= exit.deadline) {
+    hypervisor_->timer_exit(exit.vcpu, {exit.deadline, time});
   } else if (exit.end == RunEnd::interrupted) {
-    hypervisor_->count_exit(
-        exit.vcpu, time >= exit.deadline ? ExitReason::timer : ExitReason::interrupt, time);
+    hypervisor_->count_exit(exit.vcpu, ExitReason::interrupt, time);
   } else if (exit.end == RunEnd::exited) {
     const kvm_run& state = vcpu_of(exit.vcpu).state();
     if (state.exit_reason == KVM_EXIT_IO) {
