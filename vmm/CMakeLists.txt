@@ -63,5 +63,7 @@ target_link_libraries(pvlab PRIVATE pvlab_selftest)
 target_compile_options(pvlab_selftest PRIVATE -Og)
 
 pvlab_library(check LINK pvlab_report Boost::context)
+# Schedules name source files by their place in this tree, wherever it was built.
+target_compile_options(pvlab_check PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 set_source_files_properties(check/report.cpp check/trace.cpp PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(pvlab PRIVATE pvlab_check)

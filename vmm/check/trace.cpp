@@ -49,12 +49,7 @@ const char* name_of(Order order) {
 }  // namespace
 
 std::string spell(Site site) {
-  // pvlab's own files go by their place in its source tree.
-  constexpr std::string_view self = __FILE__;
-  constexpr std::string_view root = self.substr(0, self.rfind("vmm/check/"));
-  std::string_view file = site.file;
-  file.remove_prefix(file.starts_with(root) ? root.size() : 0);
-  return site.line == 0 ? "" : fmt::format("{}:{}", file, site.line);
+  return site.line == 0 ? "" : fmt::format("{}:{}", site.file, site.line);
 }
 
 void Trace::name(Word object, std::string name) { regions_.push_back({object, std::move(name)}); }
