@@ -31,8 +31,8 @@ class Memory {
     u64 source = 0;             // identifies the writes that it saw
   };
   // `identity` tells this access from every other of every schedule.
-  Outcome perform(CpuId cpu, const Access& access, StepNumber step, u64 identity);
-  void fence(CpuId cpu, StepNumber step);
+  Outcome perform(CpuId id, const Access& access, StepNumber step, u64 identity);
+  void fence(CpuId id, StepNumber step);
   // By the host: seen at once, and orders nothing.
   void write_directly(Word word, u64 value);
 
