@@ -18,7 +18,7 @@ inline constexpr std::size_t probe_point_count = 3;
 // Written to PVLAB_PORT_PROBE. A ProbePoint's own number claims that preemption.
 inline constexpr u32 probe_ready = 0x100;
 
-inline constexpr u32 max_locks = 1024;
+inline constexpr u32 max_locks = 1024 + 1;  // the hashed ones and a hot one
 
 enum class Activity : u32 { outside, waiting, holding, releasing };
 
@@ -50,12 +50,21 @@ struct alignas(isolation_bytes) Track {
   Acquisition current;
 
   u64 acquisitions;
+  u64 handovers;  // from a writer on another vCPU to this one
+  u64 handovers_on_node;
   u64 violations;
   Ticks longest_wait;
   Ticks next_instant;
   u64 sample_count;
   Ticks ready_at;  // lets the host check that the guest's clock is its own
 
+  u64 operations;
+  u64 reads;
+  u64 trylocks;
+  u64 failed_trylocks;
+  u64 nested_in_wait;  // handlers that took a lock while their task waited for another
+
+  u64 awaits_answers;  // not 0 during a flush, which a hung vCPU never answers
   u64 ipi_rounds;
   u64 ipis_sent;
   u64 ipis_received;
@@ -94,7 +103,9 @@ struct Window {
 // Followed by every vCPU's tracks, and then by every track's sample log.
 struct alignas(isolation_bytes) ExperimentBlock {
   Plan plan{};
-  u32 lock_count = 0;  // set by the workload at boot
+  // Set by the workload at boot.
+  u32 lock_count = 0;
+  u32 counts_operations = 0;  // otherwise each acquisition is one
   alignas(isolation_bytes) Window window;
   // The clock reading from which each point's next preemption may be claimed. Arming by time
   // spares the host a timer, whose exit would disturb one vCPU and so favour the others.

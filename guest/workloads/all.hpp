@@ -6,11 +6,20 @@
 #include "guest/runtime/text.hpp"
 #include "ipi_rounds.hpp"
 #include "locks/all.hpp"
+#include "mixed.hpp"
 #include "simple.hpp"
 
 namespace pvlab::guest {
 
-using AllWorkloads = TypeList<Simple, IpiRounds, Busy, Idle>;
+using AllWorkloads = TypeList<Simple, Mixed, Hashed, ReadWrite, Torture, Nested, Unmap, Stress,
+                              IpiRounds, Busy, Idle>;
+
+// A preset runs the loop of the workload that it comes from.
+template <class Workload>
+struct LoopOf : std::type_identity<Workload> {};
+template <class Workload>
+requires requires { typename Workload::Loop; }
+struct LoopOf<Workload> : std::type_identity<typename Workload::Loop> {};
 
 template <class P, class Workload, class... OptionalLock>
 void run_workload(const pvlab_boot_info& boot) {
@@ -38,7 +47,7 @@ Entry find_entry(const Plan& plan) {
     if constexpr (Workload::info.subject == Subject::lock) {
       Locks::for_each([&]<class L>() {
         if (same_text(L::info.name, plan.lock.name.data())) {
-          entry = &run_workload<P, Workload, L>;
+          entry = &run_workload<P, typename LoopOf<Workload>::type, L>;
         }
       });
     } else {

@@ -3,8 +3,20 @@
 #pragma once
 
 #include "guest/runtime/guest_platform.hpp"
+#include "protected_data.hpp"
 
 namespace pvlab::guest {
+
+// Keeps the first write to these objects' pages out of the run. They are all zero, and unused so
+// far.
+template <class T>
+void fault_in(T* first, u64 count) {
+  constexpr u64 page_bytes = 4096;
+  auto* bytes = reinterpret_cast<volatile u8*>(first);
+  for (u64 offset = 0; offset < count * sizeof(T); offset += page_bytes) {
+    bytes[offset] = 0;
+  }
+}
 
 template <class P>
 class Meter {
@@ -18,15 +30,14 @@ class Meter {
   [[nodiscard]] const Window& window() const { return block_.window; }
   [[nodiscard]] Track& track() const { return track_; }
 
+  void fault_in_logs() {
+    fault_in(samples(), plan().samples_expected);
+    fault_in(&track_.waits, 1);
+  }
+
   // Waits at the starting barrier, with the pages that the run will write already faulted in.
   void get_ready() {
-    constexpr u64 page_bytes = 4096;
-    for (u64 i = 0; i < plan().samples_expected; i += page_bytes / sizeof(Acquisition)) {
-      touch(samples()[i].requested.count);
-    }
-    for (u64 i = 0; i < Histogram::bucket_count; i += page_bytes / sizeof(u64)) {
-      touch(track_.waits.counts[i]);
-    }
+    fault_in_logs();
     P::cpu_state().track = &track_;
     track_.ready_at = P::now();
     P::out(PVLAB_PORT_PROBE, probe_ready);
@@ -68,6 +79,20 @@ class Meter {
     publish(Activity::outside);
   }
 
+  // These two count if the latest acquisition did.
+  [[gnu::always_inline]] void count(u64 Track::*counter) { track_.*counter += track_.measuring; }
+
+  [[gnu::always_inline]] void count_handover(Writer previous, Writer self) {
+    const u32 counts = previous.hands_over_to(self) ? track_.measuring : 0;
+    track_.handovers += counts;
+    track_.handovers_on_node += previous.shares_node_with(self) ? counts : 0;
+  }
+
+  // For a handler.
+  [[nodiscard]] bool interrupts_a_wait() const {
+    return layout().track(block_, P::cpu(), Context::task).activity == Activity::waiting;
+  }
+
   [[gnu::always_inline]] void record_wait(Ticks wait) {
     track_.waits.add(wait.count);
     keep_longest(wait);
@@ -80,8 +105,6 @@ class Meter {
   [[nodiscard]] Acquisition* samples() const {
     return layout().samples(block_, P::cpu(), context_);
   }
-
-  static void touch(u64& word) { *static_cast<volatile u64*>(&word) = 0; }
 
   [[gnu::always_inline]] void keep_longest(Ticks wait) {
     if (wait > track_.longest_wait) [[unlikely]] {

@@ -9,26 +9,78 @@ namespace pvlab::guest {
 
 inline constexpr u32 max_lines = 256;
 
-struct alignas(cache_line_bytes) DataLine {
-  u64 writes;
-  u32 owner;  // used in the first line only: the CPU inside + 1, or 0
+// Who wrote last. It shares the word of the exclusion check, so handovers are counted for free.
+class Writer {
+ public:
+  constexpr explicit Writer(u32 word) : word_(word) {}
+  constexpr Writer(CpuId cpu, NodeId node) : word_((number(cpu) + 1) << 8U | number(node)) {}
+
+  template <class P>
+  static Writer self() {
+    return {P::cpu(), P::node_of(P::cpu())};
+  }
+
+  [[nodiscard]] constexpr u32 word_inside() const { return word_ | inside; }
+  [[nodiscard]] constexpr u32 word_after() const { return word_ & ~inside; }
+  [[nodiscard]] constexpr bool is_inside() const { return (word_ & inside) != 0; }
+  [[nodiscard]] constexpr bool hands_over_to(Writer next) const {
+    return word_ != 0 && word_ != next.word_;
+  }
+  [[nodiscard]] constexpr bool shares_node_with(Writer other) const {
+    return static_cast<u8>(word_) == static_cast<u8>(other.word_);
+  }
+
+ private:
+  static constexpr u32 inside = 1U << 31U;
+
+  u32 word_;
 };
 
-// Writes `lines` lines and works. False if another CPU was inside at the start or came in
-// meanwhile.
+struct alignas(cache_line_bytes) DataLine {
+  u64 writes;
+  u32 writer;  // used in the first line only; 0 until there has been one
+};
+
+// What a holder found on entering. A critical section is an enter_...(), some work, and the
+// matching leave_...(), which returns false if a writer was inside at the start or came meanwhile.
+struct Entered {
+  Writer previous;
+  u64 writes;
+};
+
 template <class P>
-[[gnu::always_inline]] inline bool write_exclusively(DataLine* data, u32 lines, u64 work) {
-  const u32 self = number(P::cpu()) + 1;
-  const bool was_empty = P::read(data[0].owner) == 0;
-  P::write(data[0].owner, self);
+[[gnu::always_inline]] inline Entered enter_writing(DataLine* data, u32 lines, Writer self) {
+  const Writer previous{P::read(data[0].writer)};
+  P::write(data[0].writer, self.word_inside());
   const u64 writes = P::read(data[0].writes) + 1;
   for (u32 line = 0; line < lines; ++line) {
     P::write(data[line].writes, writes);
   }
-  P::work(work);
-  const bool undisturbed = P::read(data[0].owner) == self && P::read(data[0].writes) == writes;
-  P::write(data[0].owner, 0);
-  return was_empty && undisturbed;
+  return {previous, writes};
+}
+
+template <class P>
+[[gnu::always_inline]] inline bool leave_writing(DataLine* data, Entered entered, Writer self) {
+  const bool undisturbed =
+      P::read(data[0].writer) == self.word_inside() && P::read(data[0].writes) == entered.writes;
+  P::write(data[0].writer, self.word_after());
+  return undisturbed && !entered.previous.is_inside();
+}
+
+// Readers write nothing, so it is they who notice a writer that overlaps them.
+template <class P>
+[[gnu::always_inline]] inline Entered enter_reading(const DataLine* data, u32 lines) {
+  const Entered entered{Writer{P::read(data[0].writer)}, P::read(data[0].writes)};
+  for (u32 line = 1; line < lines; ++line) {
+    P::read(data[line].writes);
+  }
+  return entered;
+}
+
+template <class P>
+[[gnu::always_inline]] inline bool leave_reading(const DataLine* data, Entered entered) {
+  return !Writer{P::read(data[0].writer)}.is_inside() &&
+         P::read(data[0].writes) == entered.writes && !entered.previous.is_inside();
 }
 
 }  // namespace pvlab::guest

@@ -17,18 +17,22 @@ struct Simple {
     const u64 think = meter.plan().think_work;
     const u64 hold = meter.plan().hold_work;
     const u32 lines = meter.plan().lines;
+    const Writer self = Writer::self<P>();
     meter.get_ready();
     for (;;) {
       P::work(think);
       meter.about_to_lock(0);
       acquire(lock);
       meter.locked();
-      if (!write_exclusively<P>(data, lines, hold)) [[unlikely]] {
+      const Entered entered = enter_writing<P>(data, lines, self);
+      P::work(hold);
+      if (!leave_writing<P>(data, entered, self)) [[unlikely]] {
         ++meter.track().violations;
       }
       meter.about_to_unlock();
       release(lock);
       meter.unlocked();
+      meter.count_handover(entered.previous, self);
     }
   }
 };

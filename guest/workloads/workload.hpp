@@ -26,4 +26,37 @@ template <Lock L>
   lock.unlock();
 }
 
+template <Lock L>
+[[gnu::noinline]] bool try_acquire(L& lock) {
+  return lock.try_lock();
+}
+
+// A lock without a shared mode takes readers exclusively.
+template <Lock L>
+void acquire_to_read(L& lock) {
+  if constexpr (requires { lock.lock_shared(); }) {
+    lock.lock_shared();
+  } else {
+    acquire(lock);
+  }
+}
+
+template <Lock L>
+bool try_to_read(L& lock) {
+  if constexpr (requires { lock.lock_shared(); }) {
+    return lock.try_lock_shared();
+  } else {
+    return try_acquire(lock);
+  }
+}
+
+template <Lock L>
+void release_after_reading(L& lock) {
+  if constexpr (requires { lock.lock_shared(); }) {
+    lock.unlock_shared();
+  } else {
+    release(lock);
+  }
+}
+
 }  // namespace pvlab::guest

@@ -46,9 +46,34 @@ struct IpiFigures {
   std::optional<WaitTimes> round_time;  // only where IPIs are all that the workload does
 };
 
+// From one writer to the next, where that is another vCPU.
+struct Handovers {
+  u64 total = 0;
+  u64 on_node = 0;
+
+  [[nodiscard]] std::optional<double> share_on_node() const {
+    return total == 0 ? std::nullopt
+                      : std::optional{static_cast<double>(on_node) / static_cast<double>(total)};
+  }
+};
+
+struct NodeFigures {
+  u64 acquisitions = 0;
+  Nanos longest_wait{};
+};
+
+// How many of the acquisitions were of each kind. One can be of several.
+enum class AcquisitionKind : u8 { read, trylock, failed_trylock, in_interrupt, nested_in_wait };
+inline constexpr std::array acquisition_kind_names{"read", "trylock", "failed_trylock",
+                                                   "in_interrupt", "nested_in_wait"};
+
 // Of one VM, or of all: totals, but for `lock_time`, which is the mean over the locks.
 struct Figures {
   u64 acquisitions = 0;
+  u64 operations = 0;
+  std::array<u64, acquisition_kind_names.size()> acquisition_kinds{};
+  Handovers handovers;
+  IdVector<NodeId, NodeFigures> nodes;  // empty without a lock
   u64 violations = 0;
   std::optional<double> fairness;  // Jain's index over the vCPUs' acquisitions
   std::optional<WaitTimes> wait;
@@ -74,6 +99,7 @@ struct SeenSteal {
 struct VcpuResult {
   VmId vm{};
   CpuId id{};
+  NodeId node{};
   u64 acquisitions = 0;
   Nanos longest_wait{};
   TimeSplit times;

@@ -111,7 +111,10 @@ bool is_hung(const Recording& recording, VmId vm) {
     const auto in_lock_code = [](const Track& track) {
       return track.activity == Activity::waiting || track.activity == Activity::releasing;
     };
-    if (!in_lock_code(task) && !in_lock_code(handler)) {
+    const bool is_stuck = handler.activity == Activity::outside
+                              ? in_lock_code(task) || task.awaits_answers != 0
+                              : in_lock_code(handler);
+    if (!is_stuck) {
       return false;
     }
     for (const Track* track : {&task, &handler}) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "percentile.hpp"
+#include "setup.hpp"
 
 namespace pvlab {
 namespace {
@@ -63,6 +64,8 @@ class Sum {
 
   void add(const Track& track, const Waits& waits, bool waits_for_locks) {
     figures_.acquisitions += track.acquisitions;
+    figures_.handovers.total += track.handovers;
+    figures_.handovers.on_node += track.handovers_on_node;
     figures_.violations += track.violations;
     add_each(figures_.events, track.events);
     (waits_for_locks ? waits_ : ipi_rounds_).add(waits);
@@ -71,9 +74,25 @@ class Sum {
     ipis_.received += track.ipis_received;
   }
 
-  void add_share(u64 acquisitions) {
-    squares_ += std::pow(static_cast<double>(acquisitions), 2);
+  void add_kinds(const Track& task, const Track& handler, bool counts_operations) {
+    figures_.operations += counts_operations ? task.operations : task.acquisitions;
+    const auto add = [&](AcquisitionKind kind, u64 count) {
+      figures_.acquisition_kinds.at(static_cast<std::size_t>(kind)) += count;
+    };
+    add(AcquisitionKind::read, task.reads + handler.reads);
+    add(AcquisitionKind::trylock, task.trylocks + handler.trylocks);
+    add(AcquisitionKind::failed_trylock, task.failed_trylocks + handler.failed_trylocks);
+    add(AcquisitionKind::in_interrupt, handler.acquisitions);
+    add(AcquisitionKind::nested_in_wait, handler.nested_in_wait);
+  }
+
+  void add_share(const VcpuResult& vcpu) {
+    squares_ += std::pow(static_cast<double>(vcpu.acquisitions), 2);
     ++sharers_;
+    figures_.nodes.resize(std::max<std::size_t>(figures_.nodes.size(), number(vcpu.node) + 1));
+    NodeFigures& node = figures_.nodes[vcpu.node];
+    node.acquisitions += vcpu.acquisitions;
+    node.longest_wait = std::max(node.longest_wait, vcpu.longest_wait);
   }
 
   void add(const LockTime& time, u32 locks) { lock_times_.emplace_back(time, locks); }
@@ -137,9 +156,11 @@ std::optional<SeenSteal> seen_steal(const StealView& view, const Recording& reco
                    scale.length_of(view.record_span)};
 }
 
-VcpuResult measure_vcpu(const Recording& recording, VcpuId id, std::array<Sum*, 2> sums) {
+VcpuResult measure_vcpu(const Config& config, const Recording& recording, VcpuId id,
+                        std::array<Sum*, 2> sums) {
   VcpuResult vcpu{.vm = recording.shape.vm_of(id),
                   .id = recording.shape.cpu_of(id),
+                  .node = guest_node(config, recording.shape.cpu_of(id)),
                   .times = recording.accounts[id].times};
   for (Sum* sum : sums) {
     sum->add(recording.accounts[id]);
@@ -162,7 +183,10 @@ VcpuResult measure_vcpu(const Recording& recording, VcpuId id, std::array<Sum*, 
   vcpu.seen = seen_steal(memory.track(vcpu.id, Context::task).steal, recording);
   if (memory.lock_count() != 0) {
     for (Sum* sum : sums) {
-      sum->add_share(vcpu.acquisitions);
+      sum->add_share(vcpu);
+      sum->add_kinds(memory.track(vcpu.id, Context::task),
+                     memory.track(vcpu.id, Context::interrupt),
+                     memory.block().counts_operations != 0);
     }
   }
   return vcpu;
@@ -230,7 +254,7 @@ RunResult measure(const Config& config, const Recording& recording) {
     Sum sum;
     for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
       result.vcpus.push_back(
-          measure_vcpu(recording, recording.shape.vcpu(vm, cpu), {&sum, &total}));
+          measure_vcpu(config, recording, recording.shape.vcpu(vm, cpu), {&sum, &total}));
     }
     const u32 locks = recording.experiments.empty() ? 0 : recording.experiments[vm].lock_count();
     const std::optional<LockTime> lock_time =
