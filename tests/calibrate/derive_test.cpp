@@ -65,6 +65,7 @@ TEST(Derivation, KeepsADifferenceThatNoiseSwampedAboveZero) {
   const HypervisorCosts costs = calibration_from(measured).profile.hypervisor;
   EXPECT_EQ(costs.interrupt, SimTime{1});
   EXPECT_EQ(costs.vcpu_switch, SimTime{1});
+  EXPECT_THAT(calibration_from(measured).origins.at("interrupt").note, HasSubstr("noise"));
 }
 
 TEST(Passes, OutvoteAnOddOneAndSaySo) {

@@ -47,7 +47,7 @@ class Derivation {
     return std::max(std::chrono::round<SimTime>(time), SimTime{1});
   }
   SimTime measured(const std::string& key, Duration time, std::string how) {
-    return note(key, time, {false, std::move(how)});
+    return note(key, time, {false, std::move(how) + (time > 0ns ? "" : "; lost in the noise")});
   }
   SimTime assumed(const std::string& key, Duration time, std::string_view need,
                   std::string_view stand_in) {

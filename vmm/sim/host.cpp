@@ -23,6 +23,7 @@ Host::Host(const Config& config, std::span<const std::byte> memory,
            IdVector<VmId, VmAttachment> vms)
     : profile_(*config.machine),
       caches_(profile_, memory, config.seed),
+      timer_lateness_(config.seed, /*stream=*/~u64{2}),
       queue_(config.cpus.size()),
       working_threads_(profile_.topology.cores()),
       hypervisor_(settings_for(config), std::move(vms), *this) {
@@ -99,6 +100,10 @@ void Host::dispatch(Pcpu& pcpu) {
   if (pcpu.vcpu == nullptr) {
     queue_.set(pcpu.id, std::max(pcpu.until, ready));
     return;
+  }
+  if (pcpu.until != far_future) {
+    // A punctual timer would end every slice at the same point of the guest's loop.
+    pcpu.attention += SimTime{timer_lateness_.below(static_cast<u64>(costs.exit.count()) + 1)};
   }
   const bool interrupted = hypervisor_.take_upcall(*decision.vcpu).has_value();
   ready +=

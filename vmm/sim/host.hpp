@@ -108,6 +108,7 @@ class Host final : Mechanism {
 
   const MachineProfile& profile_;
   Caches caches_;
+  Random timer_lateness_;
   EventQueue queue_;
   IdVector<PcpuId, Pcpu> pcpus_;
   IdVector<VcpuId, Vcpu*> vcpus_;
