@@ -58,6 +58,7 @@ void Vcpu::write(const void* address) {
   const SimTime owned = own(line, is_hit<Caches::can_write>(line));
   stores_done_at_ = std::max(stores_done_at_, owned);
   complete_write(line, stores_done_at_);
+  prompt_store_ = stores_done_at_ - time_ <= profile_.cache.transfer_across ? &line : nullptr;
   time_ += hit_time_;
 }
 
@@ -82,8 +83,9 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
   Line& line = host_.caches().line_of(word);
   const bool is_weak = is_loop && !model.strong_progress;
   // Behind a store that is still fetching this very line, it runs as the line arrives, ahead of
-  // later requests from other cores.
-  const bool joins_store = !is_weak && Caches::can_write(line, seat_) && line.ready_at > time_;
+  // later requests from other cores. A store that queued behind a crowd gives no such lead.
+  const bool joins_store =
+      !is_weak && prompt_store_ == &line && Caches::can_write(line, seat_) && line.ready_at > time_;
   if (!joins_store) {
     time_ = std::max(time_, stores_done_at_);
   }

@@ -127,7 +127,8 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   Seat seat_;
   SimTime time_{};
   SimTime in_step_at_{};
-  SimTime stores_done_at_{};  // plain stores complete in the background, in order
+  SimTime stores_done_at_{};            // plain stores complete in the background, in order
+  const Line* prompt_store_ = nullptr;  // the last store's line, unless that store had to queue
   SimTime hit_time_;
   SimTime spin_time_;
   Spin* spin_ = nullptr;
