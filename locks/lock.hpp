@@ -8,7 +8,7 @@
 namespace pvlab {
 
 // When a lock calls Platform::mark_head, which `--preempt head` needs.
-enum class QueueHead : u8 { never, always, without_hypervisor };
+enum class QueueHead : u8 { never, always, without_hypervisor, as_chosen_at_boot };
 
 struct LockInfo {
   const char* name;

@@ -77,6 +77,7 @@ class Mcs {
 
   static void wait_behind(Node& predecessor, Node& node) {
     P::store(predecessor.next, &node, Order::release);
+    P::count(Event::mcs_wait);
     // Acquire pairs with the release in pass_on().
     await<P>(node.granted, Order::acquire, is_set);
     P::write(node.granted, 0);
@@ -89,6 +90,7 @@ class Mcs {
     Node* successor = await<P>(node.next, Order::acquire, is_set);
     P::store(successor->granted, 1, Order::release);
     P::write(node.next, nullptr);
+    P::count(Event::mcs_handover);
   }
 
   Node* tail_ = nullptr;

@@ -71,6 +71,7 @@ struct PlainPolicy {
     return true;
   }
 
+  static void count_queueing() { P::count(Event::lock_slowpath); }
   static void prepare(Node& /*node*/, u32 /*tail*/) {}
 
   // The last attempt before joining the queue, and the words on which it can succeed.
@@ -115,21 +116,19 @@ class QueuedLock {
   void lock() {
     u32 found = 0;
     if (!P::compare_exchange(word_.whole, found, locked, Order::acquire)) [[unlikely]] {
-      lock_slow(found);
+      lock_slow(word_, found);
     }
   }
 
   bool try_lock() { return PlainPolicy<P>::try_lock(word_); }
   void unlock() { Policy::unlock(word_); }
 
- private:
-  using Node = typename Policy::Node;
-
-  [[gnu::noinline]] void lock_slow(u32 found) {
-    if (Policy::lock_without_queue(word_, found)) {
+  // Public for `auto`, which chooses among the slow paths.
+  [[gnu::noinline]] static void lock_slow(LockWord& word, u32 found) {
+    if (Policy::lock_without_queue(word, found)) {
       return;
     }
-    P::count(Event::lock_slowpath);
+    Policy::count_queueing();
     const CpuId cpu = P::cpu();
     auto& own = P::template per_cpu<CpuNodes<Node>>(cpu);
     // The depth goes up before the node is written, or an interrupt would take the same node.
@@ -137,12 +136,15 @@ class QueuedLock {
     P::write(own.depth, depth + 1);
     if (depth < nodes_per_cpu) {
       count_nesting(depth);
-      queue(own.nodes[depth], encode_tail(cpu, depth));
+      queue(word, own.nodes[depth], encode_tail(cpu, depth));
     } else {
-      lock_without_node();
+      lock_without_node(word);
     }
     P::write(own.depth, depth);
   }
+
+ private:
+  using Node = typename Policy::Node;
 
   static void count_nesting(u32 depth) {
     constexpr std::array events{Event::lock_use_node2, Event::lock_use_node3,
@@ -152,23 +154,23 @@ class QueuedLock {
     }
   }
 
-  void lock_without_node() {
+  static void lock_without_node(LockWord& word) {
     P::count(Event::lock_no_node);
-    while (!Policy::try_before_queueing(word_)) {
-      await<P>(word_.whole, Order::relaxed, Policy::is_open_to_arrivals);
+    while (!Policy::try_before_queueing(word)) {
+      await<P>(word.whole, Order::relaxed, Policy::is_open_to_arrivals);
     }
   }
 
-  void queue(Node& node, u32 tail) {
+  static void queue(LockWord& word, Node& node, u32 tail) {
     P::write(node.is_head, 0);
     P::write(node.next, nullptr);
     Policy::prepare(node, tail);
-    if (Policy::try_before_queueing(word_)) {
+    if (Policy::try_before_queueing(word)) {
       return;
     }
 
     Node* successor = nullptr;
-    const u32 previous_tail = Policy::exchange_tail(word_, tail);
+    const u32 previous_tail = Policy::exchange_tail(word, tail);
     if (previous_tail != 0) {
       Node& predecessor = node_at<P, Node>(previous_tail);
       P::store(predecessor.next, &node, Order::release);
@@ -179,16 +181,16 @@ class QueuedLock {
     }
     P::mark_head();
 
-    const u32 found = Policy::wait_as_head(word_, node);
-    if ((found & tail_mask) == tail && Policy::try_leave_empty_queue(word_, found, node)) {
+    const u32 found = Policy::wait_as_head(word, node);
+    if ((found & tail_mask) == tail && Policy::try_leave_empty_queue(word, found, node)) {
       return;
     }
     // With a tail in the word nobody else can take the lock, so a store is enough.
-    P::store(locked_byte(word_), locked, Order::relaxed);
+    P::store(locked_byte(word), locked, Order::relaxed);
     if (successor == nullptr) {
       successor = await<P>(node.next, Order::acquire, is_set);
     }
-    Policy::make_head(word_, node, *successor);
+    Policy::make_head(word, node, *successor);
   }
 
   LockWord word_;

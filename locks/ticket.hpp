@@ -41,6 +41,7 @@ class Ticket {
 
   // One wait, split only so that the waiter who is next in line can say so.
   void wait_for(u16 ticket) {
+    P::count(Event::ticket_wait);
     const auto is_next = [=](u16 served) { return static_cast<u16>(ticket - served) <= 1; };
     if (await<P>(word_.halves[0], Order::acquire, is_next) != ticket) {
       P::mark_head();

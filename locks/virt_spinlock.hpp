@@ -22,6 +22,7 @@ struct VirtPolicy : PlainPolicy<P> {
     if (!P::template per_vm<Switch>().use_test_and_set) {
       return PlainPolicy<P>::lock_without_queue(word, found);
     }
+    P::count(Event::virt_test_and_set);
     test_and_set<P>(word.whole);
     return true;
   }

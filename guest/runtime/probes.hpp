@@ -10,7 +10,7 @@ struct Probes {
   static void count(Event event, u64 amount) {
     Track* track = M::cpu_state().track;
     if (track != nullptr && track->measuring != 0) {
-      track->events[static_cast<std::size_t>(event)] += amount;
+      add_event(track->events, event, amount);
     }
   }
 

@@ -292,7 +292,7 @@ u64 Execution::draw_random(Site site) {
 
 void Execution::count(Event event, u64 amount, Site site) {
   const auto index = static_cast<std::size_t>(event);
-  self().events.at(index) += amount;
+  add_event(self().events, event, amount);
   add_step(0, site, [&] { return fmt::format("counts {}", event_names.at(index)); });
 }
 

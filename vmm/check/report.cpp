@@ -37,10 +37,21 @@ std::string replay_command(const Verdict& verdict, const Finding& finding) {
                      shell_word(verdict.subject), shell_word(finding.schedule));
 }
 
+// Whether the lock has shown that it has this part at all.
+bool has_entered(const Verdict& verdict, EventGroup group) {
+  for (std::size_t event = 0; event < event_count; ++event) {
+    if (event_groups.at(event) == group && verdict.reached.events.at(event) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 std::vector<std::string> events_where(const Verdict& verdict, bool reached) {
   std::vector<std::string> names;
   for (std::size_t event = 0; verdict.is_lock && event < event_count; ++event) {
-    if ((verdict.reached.events.at(event) != 0) == reached) {
+    if ((verdict.reached.events.at(event) != 0) == reached &&
+        has_entered(verdict, event_groups.at(event))) {
       names.emplace_back(event_names.at(event));
     }
   }

@@ -333,9 +333,7 @@ void play(Execution& execution, const Scenario& scenario, Chooser& chooser, Reac
   reached.steps += execution.steps();
   reached.dependencies |= execution.dependencies_seen();
   for (u32 id = 0; id < scenario.cpus; ++id) {
-    for (std::size_t event = 0; event < event_count; ++event) {
-      reached.events[event] += execution.events(CpuId{id})[event];
-    }
+    add_events(reached.events, execution.events(CpuId{id}));
   }
 }
 

@@ -67,7 +67,7 @@ class Sum {
     figures_.handovers.total += track.handovers;
     figures_.handovers.on_node += track.handovers_on_node;
     figures_.violations += track.violations;
-    add_each(figures_.events, track.events);
+    add_events(figures_.events, track.events);
     (waits_for_locks ? waits_ : ipi_rounds_).add(waits);
     ipis_.rounds += track.ipi_rounds;
     ipis_.sent += track.ipis_sent;

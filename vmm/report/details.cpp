@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
 #include <map>
 
+#include "counters.hpp"
 #include "digest_grid.hpp"
 #include "ipi_grid.hpp"
 #include "numbers.hpp"
@@ -94,21 +97,12 @@ std::string injection_line(const InjectionCounts& injected, const Config& config
   return fmt::format("injected  {}; {} missed\n", hits, injected.missed);
 }
 
-template <std::size_t Count>
-std::string counter_line(std::string_view lead, const Contender& experiment,
-                         std::array<u64, Count> Figures::*counters,
-                         const std::array<const char*, Count>& names) {
-  std::vector<std::string> items;
-  for (std::size_t i = 0; i < Count; ++i) {
-    u64 total = 0;
-    for (const RunResult* run : experiment.runs) {
-      total += (run->total.*counters)[i];
-    }
-    if (total != 0) {
-      items.push_back(fmt::format("{}={}", names[i], total));
-    }
+std::string exit_line(const Contender& experiment) {
+  ExitCounts total{};
+  for (const RunResult* run : experiment.runs) {
+    std::ranges::transform(total, run->total.exits, total.begin(), std::plus{});
   }
-  return items.empty() ? "" : paragraph(lead, join(items, " "));
+  return counter_line("exits     ", total, exit_reason_names);
 }
 
 std::string model_lines(const Contender& experiment) {
@@ -141,8 +135,7 @@ std::string render_details(const Contender& experiment, Colour colour) {
   text += "\n" + vcpu_rows(experiment, config, colour);
   const std::string counts =
       (config.preemptions.empty() ? "" : injection_line(experiment.digest.injected, config)) +
-      counter_line("events    ", experiment, &Figures::events, event_names) +
-      counter_line("exits     ", experiment, &Figures::exits, exit_reason_names) +
+      event_lines(experiment) + exit_line(experiment) +
       (config.machine ? model_lines(experiment) : "");
   return counts.empty() ? text : text + "\n" + counts;
 }
