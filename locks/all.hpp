@@ -2,9 +2,13 @@
 #pragma once
 
 #include "broken.hpp"
+#include "cna.hpp"
 #include "mcs.hpp"
+#include "preemptable_ticket.hpp"
+#include "qrwlock.hpp"
 #include "qspinlock.hpp"
 #include "tas.hpp"
+#include "tas_backoff.hpp"
 #include "ticket.hpp"
 #include "virt_spinlock.hpp"
 
@@ -22,10 +26,14 @@ struct TypeList {
 template <Platform P>
 using AllLocks = TypeList<  //
     Tas<P>,                 //
+    TasBackoff<P>,          //
     Ticket<P>,              //
+    PreemptableTicket<P>,   //
     Mcs<P>,                 //
     Qspinlock<P>,           //
     VirtSpinlock<P>,        //
+    Cna<P>,                 //
+    Qrwlock<P>,             //
     Broken<P>>;
 
 }  // namespace pvlab

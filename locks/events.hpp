@@ -54,6 +54,7 @@ enum class EventGroup : u8 {
   EVENT(cna_reorder, cna)                  \
   EVENT(cna_flush, cna)                    \
   EVENT(cna_splice, cna)                   \
+  EVENT(cna_splice_failed, cna)            \
   EVENT(cna_shuffle_skipped, cna)          \
   EVENT(cna_priority_kept, cna)            \
   EVENT(rwlock_read_slowpath, rwlock)      \
@@ -67,6 +68,7 @@ enum class EventGroup : u8 {
   EVENT(yield_sleepy, owner_yield)         \
   EVENT(ticket_wait, ticket)               \
   EVENT(ticket_out_of_turn, out_of_turn)   \
+  EVENT(ticket_overtaken, out_of_turn)     \
   EVENT(mcs_wait, mcs)                     \
   EVENT(mcs_handover, mcs)                 \
   EVENT(tas_backoff, backoff)

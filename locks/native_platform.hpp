@@ -29,6 +29,9 @@ class NativePlatform : public Hardware<NativePlatform, 1024> {
     return NodeId{load(per_cpu<Thread>(cpu).node, Order::relaxed)};
   }
 
+  // Likewise: asking Linux in every wait would cost a system call.
+  static bool is_real_time() { return per_cpu<Thread>(cpu()).is_real_time; }
+
   static bool in_interrupt() { return false; }
   static bool interrupts_masked() { return false; }
   static bool mask_interrupts() { return false; }
@@ -68,6 +71,7 @@ class NativePlatform : public Hardware<NativePlatform, 1024> {
   struct Thread {
     u32 taken;
     u32 node;
+    bool is_real_time;
     Random random;
   };
 
@@ -88,6 +92,9 @@ class NativePlatform : public Hardware<NativePlatform, 1024> {
         unsigned node = 0;
         getcpu(nullptr, &node);
         store(thread.node, node, Order::relaxed);
+        const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+        thread.is_real_time =
+            policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
         thread.random = Random(id);
         own_id = id;
         static thread_local const IdLease lease;

@@ -51,6 +51,17 @@ struct Parameter {
   }
 };
 
+// For settings that extend others.
+template <class Settings, std::size_t First, std::size_t Second>
+constexpr auto join(const std::array<Parameter<Settings>, First>& first,
+                    const std::array<Parameter<Settings>, Second>& second) {
+  std::array<Parameter<Settings>, First + Second> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = i < First ? first[i] : second[i - First];
+  }
+  return all;
+}
+
 template <class T>
 concept Tunable = requires {
   typename T::Settings;

@@ -21,13 +21,18 @@ struct PlainNode {
 };
 
 struct PlainSettings {
+  enum TailExchange : u64 { half_word, whole_word };
+
   u64 pending_loops = 512;
+  u64 tail_exchange = half_word;
 
   template <class Settings = PlainSettings>
   static constexpr auto parameters() {
     return std::array{
         Parameter<Settings>::count("pending-loops", &Settings::pending_loops, 0, 1U << 30U,
-                                   "rereads of a word whose pending waiter is taking over")};
+                                   "rereads of a word whose pending waiter is taking over"),
+        Parameter<Settings>::choice("tail-exchange", &Settings::tail_exchange, "half|loop",
+                                    "one 16-bit exchange, or RISC-V's loop on the whole word")};
   }
 };
 
@@ -80,7 +85,23 @@ struct PlainPolicy {
 
   // Returns the previous tail. Release publishes this node, and acquire the previous one.
   static u32 exchange_tail(LockWord& word, u32 tail) {
+    if constexpr (std::derived_from<Settings, PlainSettings>) {
+      if (settings().tail_exchange == PlainSettings::whole_word) {
+        return exchange_tail_by_loop(word, tail);
+      }
+    }
     return u32{P::exchange(tail_half(word), static_cast<u16>(tail >> 16U), Order::acq_rel)} << 16U;
+  }
+
+  // RISC-V's base atomics have no 16-bit exchange. Any write to the word sets this loop back, an
+  // unlock included, so it can starve.
+  static u32 exchange_tail_by_loop(LockWord& word, u32 tail) {
+    u32 found = P::load(word.whole, Order::relaxed);
+    while (!P::compare_exchange(word.whole, found, (found & locked_or_pending) | tail,
+                                Order::acq_rel)) {
+      P::count(Event::lock_tail_retry);
+    }
+    return found & tail_mask;
   }
 
   static void wait_until_head(Node& node, Node& /*predecessor*/) {
@@ -113,15 +134,18 @@ class QueuedLock {
 
   static void boot() { Policy::boot(); }
 
-  void lock() {
+  void lock() { lock_word(word_); }
+  bool try_lock() { return PlainPolicy<P>::try_lock(word_); }
+  void unlock() { unlock_word(word_); }
+
+  // For a lock that keeps the word itself.
+  static void lock_word(LockWord& word) {
     u32 found = 0;
-    if (!P::compare_exchange(word_.whole, found, locked, Order::acquire)) [[unlikely]] {
-      lock_slow(word_, found);
+    if (!P::compare_exchange(word.whole, found, locked, Order::acquire)) [[unlikely]] {
+      lock_slow(word, found);
     }
   }
-
-  bool try_lock() { return PlainPolicy<P>::try_lock(word_); }
-  void unlock() { Policy::unlock(word_); }
+  static void unlock_word(LockWord& word) { Policy::unlock(word); }
 
   // Public for `auto`, which chooses among the slow paths.
   [[gnu::noinline]] static void lock_slow(LockWord& word, u32 found) {
