@@ -1,10 +1,13 @@
 // The one list of locks, from which every engine, command and test takes them.
 #pragma once
 
+#include "auto_lock.hpp"
 #include "broken.hpp"
 #include "cna.hpp"
 #include "mcs.hpp"
+#include "owner_yield.hpp"
 #include "preemptable_ticket.hpp"
+#include "pv_qspinlock.hpp"
 #include "qrwlock.hpp"
 #include "qspinlock.hpp"
 #include "tas.hpp"
@@ -32,8 +35,11 @@ using AllLocks = TypeList<  //
     Mcs<P>,                 //
     Qspinlock<P>,           //
     VirtSpinlock<P>,        //
+    PvQspinlock<P>,         //
     Cna<P>,                 //
     Qrwlock<P>,             //
+    OwnerYield<P>,          //
+    AutoLock<P>,            //
     Broken<P>>;
 
 }  // namespace pvlab

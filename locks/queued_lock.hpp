@@ -159,7 +159,7 @@ class QueuedLock {
     const u32 depth = P::read(own.depth);
     P::write(own.depth, depth + 1);
     if (depth < nodes_per_cpu) {
-      count_nesting(depth);
+      count_nesting<P>(depth);
       queue(word, own.nodes[depth], encode_tail(cpu, depth));
     } else {
       lock_without_node(word);
@@ -169,14 +169,6 @@ class QueuedLock {
 
  private:
   using Node = typename Policy::Node;
-
-  static void count_nesting(u32 depth) {
-    constexpr std::array events{Event::lock_use_node2, Event::lock_use_node3,
-                                Event::lock_use_node4};
-    if (depth > 0) {
-      P::count(events[depth - 1]);
-    }
-  }
 
   static void lock_without_node(LockWord& word) {
     P::count(Event::lock_no_node);

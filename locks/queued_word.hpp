@@ -38,6 +38,14 @@ struct CpuNodes {
   std::array<Node, nodes_per_cpu> nodes;
 };
 
+template <Platform P>
+void count_nesting(u32 depth) {
+  constexpr std::array events{Event::lock_use_node2, Event::lock_use_node3, Event::lock_use_node4};
+  if (depth > 0) {
+    P::count(events[depth - 1]);
+  }
+}
+
 // The node that the tail bits of `word` name.
 template <Platform P, class Node>
 Node& node_at(u32 word) {

@@ -52,7 +52,7 @@ TEST(Comparison, HasOneScenarioOnceItIsDescribed) {
               ElementsAre("waiter-preempted 4/4"));
 }
 
-TEST(Comparison, TakesEveryLockButTheControl) {
+TEST(Comparison, TakesEveryLockButAutoAndTheControl) {
   const StudyPlan plan = comparison({});
   std::set<std::string> locks;
   Nanos length{};
@@ -60,7 +60,8 @@ TEST(Comparison, TakesEveryLockButTheControl) {
     locks.insert(lock_of(run));
     length += expected_length(run.config);
   }
-  EXPECT_EQ(locks.size(), lock_catalogue().size() - 1);
+  EXPECT_EQ(locks.size(), lock_catalogue().size() - 2);
+  EXPECT_FALSE(locks.contains("auto"));
   EXPECT_FALSE(locks.contains("broken"));
   EXPECT_EQ(plan.runs.size(), locks.size() * 9);
   EXPECT_LE(length, 13s);

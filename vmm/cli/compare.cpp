@@ -7,8 +7,8 @@ Command compare_command() {
       .name = "compare",
       .summary = "Compare locks under the same conditions",
       .epilogue =
-          R"(Defaults: every lock but broken, in 3 runs of up to 200ms each. Without --vcpus, --vms or
---preempt there are three scenarios: dedicated, overcommitted twice, and holder-preempted.
+          R"(Defaults: every lock but auto and broken, in 3 runs of up to 200ms each. Without --vcpus, --vms
+or --preempt there are three scenarios: dedicated, overcommitted twice, and holder-preempted.
 With --workload ipi the rivals are paravirtual and emulated IPIs.
 
 Examples:

@@ -138,12 +138,11 @@ void check_machine(const Config& config) {
   }
 }
 
-void check_queue_head(const Selection& lock, FeatureSet hidden) {
-  if (has_queue_head(lock, hidden)) {
+void check_queue_head(const Selection& lock, const Config& config) {
+  if (has_queue_head(lock, config)) {
     return;
   }
-  const bool would_have =
-      find_in(lock_catalogue(), lock.name, "lock").head == QueueHead::without_hypervisor;
+  const bool would_have = find_in(lock_catalogue(), lock.name, "lock").head != QueueHead::never;
   throw InputError(fmt::format("{} has no queue head{}. Preempt a waiter instead{}.", lock.name,
                                would_have ? " under a hypervisor" : "",
                                would_have ? ", or add --hide hypervisor" : ""));
@@ -175,7 +174,7 @@ void check_claimed_preemptions(const Config& config, VmId vm) {
           name_of(plan.target), number(vm)));
     }
     if (plan.target == PreemptionTarget::head) {
-      check_queue_head(config.programs[vm].lock, config.hidden);
+      check_queue_head(config.programs[vm].lock, config);
     }
   }
 }

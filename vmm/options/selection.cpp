@@ -1,6 +1,7 @@
 #include "selection.hpp"
 
 #include "names.hpp"
+#include "programs.hpp"
 #include "quantities.hpp"
 #include "spec.hpp"
 #include "text.hpp"
@@ -24,6 +25,14 @@ u64 parse_value(const ParameterInfo& parameter, std::string_view text) {
                ? index_of_name(text, choices_of(parameter), "value")
                : parse_quantity(text, limits_of(parameter));
   });
+}
+
+BootFacts boot_facts(const Config& config) {
+  return {.has_hypervisor =
+              config.engine != EngineKind::native && !config.hidden.has(Feature::hypervisor),
+          .has_kick = !config.hidden.has(Feature::kick),
+          .cpus = config.shape.vcpus_per_vm,
+          .has_several_nodes = config.nodes > 1};
 }
 
 }  // namespace
@@ -57,10 +66,24 @@ Selection select_from(Catalogue catalogue, std::string_view spec, std::string_vi
   return selection;
 }
 
-bool has_queue_head(const Selection& lock, FeatureSet hidden) {
+std::optional<BootChoice> boot_choice(const Config& config, std::optional<VmId> vm) {
+  for (const VmId each : config.programs.ids()) {
+    const VmProgram& program = config.programs[each];
+    if (vm.value_or(each) == each && program.lock.name == "auto" &&
+        measures(program, Subject::lock)) {
+      return choose_lock(boot_facts(config));
+    }
+  }
+  return std::nullopt;
+}
+
+bool has_queue_head(const Selection& lock, const Config& config) {
   const QueueHead head = find_in(lock_catalogue(), lock.name, "lock").head;
+  if (head == QueueHead::as_chosen_at_boot) {
+    return has_queue_head({choose_lock(boot_facts(config)).name}, config);
+  }
   return head == QueueHead::always ||
-         (head == QueueHead::without_hypervisor && hidden.has(Feature::hypervisor));
+         (head == QueueHead::without_hypervisor && config.hidden.has(Feature::hypervisor));
 }
 
 std::string spell_value(const ParameterInfo& parameter, u64 value) {

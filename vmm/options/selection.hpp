@@ -1,10 +1,12 @@
 // Choosing a lock or a workload from its catalogue with a SPEC.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "catalogue.hpp"
+#include "locks/boot_choice.hpp"
 #include "vmm/experiment/config.hpp"
 
 namespace pvlab {
@@ -13,8 +15,11 @@ namespace pvlab {
 const CatalogueEntry& find_in(Catalogue catalogue, std::string_view name, std::string_view what);
 Selection select_from(Catalogue catalogue, std::string_view spec, std::string_view what);
 
+// What `auto` picks in this run's guests. Nothing unless `vm`, or by default any VM, runs it.
+std::optional<BootChoice> boot_choice(const Config& config, std::optional<VmId> vm = {});
+
 // Whether `--preempt head` has anything to aim at.
-bool has_queue_head(const Selection& lock, FeatureSet hidden);
+bool has_queue_head(const Selection& lock, const Config& config);
 
 std::string spell_value(const ParameterInfo& parameter, u64 value);
 // Such as "0 to 255" or "one|busy".

@@ -7,6 +7,7 @@
 #include "vmm/options/cpu_list.hpp"
 #include "vmm/options/machines.hpp"
 #include "vmm/options/rerun.hpp"
+#include "vmm/options/selection.hpp"
 
 namespace pvlab {
 namespace {
@@ -99,9 +100,17 @@ std::optional<SeenSteal> total_seen(const RunResult& run, std::optional<VmId> vm
   return total;
 }
 
+Json choice_entry(const std::optional<BootChoice>& choice) {
+  Json entry;
+  entry["lock"] = figure(choice, &BootChoice::name);
+  entry["reason"] = figure(choice, &BootChoice::reason);
+  return entry;
+}
+
 // Of all VMs together, or of one.
 void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
   const Figures& figures = vm ? run.vms[*vm] : run.total;
+  entry["auto_choice"] = choice_entry(boot_choice(run.config, vm));
   entry["elapsed_ns"] = figure(run.elapsed);
   entry["acquisitions"] = lock_figure(run.config, vm, figures.acquisitions);
   entry["acquisitions_per_s"] = figure(throughput_of(run, vm));
@@ -175,6 +184,7 @@ Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) 
   entry["scenario"] = scenario.name;
   entry["name"] = contender.name;
   entry["lock"] = lock_figure(scenario.config(), std::nullopt, contender.name);
+  entry["auto_choice"] = choice_entry(boot_choice(contender.runs.front()->config));
   entry["status"] = name_of(contender.status);
   entry["simulated"] = scenario.config().engine == EngineKind::sim;
   entry["repetitions"] = contender.runs.size();

@@ -7,6 +7,7 @@
 #include "report.hpp"
 #include "verdict.hpp"
 #include "vmm/options/machines.hpp"
+#include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
 
 namespace pvlab {
@@ -106,6 +107,9 @@ Cell standing(const ScenarioSummary& scenario, const Contender& contender) {
 
 std::vector<std::string> remarks(const ScenarioSummary& scenario, const Contender& contender) {
   std::vector<std::string> found;
+  if (const std::optional<BootChoice> choice = boot_choice(contender.runs.front()->config)) {
+    found.push_back(fmt::format("chose {} at boot, because {}", choice->name, choice->reason));
+  }
   const Digest& digest = contender.digest;
   if (digest.violations > 0) {
     found.push_back("broke mutual exclusion " + counted(digest.violations, "time"));

@@ -66,7 +66,8 @@ std::vector<std::string> named_locks(std::string_view list) {
   return specs;
 }
 
-// All but the control, and those that the options cannot apply to.
+// All but the control, `auto`, which would repeat another, and those that the options cannot apply
+// to.
 std::vector<std::string> default_locks(const Config& conditions, StudyPlan& plan) {
   const bool needs_head =
       std::any_of(conditions.preemptions.begin(), conditions.preemptions.end(),
@@ -74,8 +75,8 @@ std::vector<std::string> default_locks(const Config& conditions, StudyPlan& plan
   std::vector<std::string> locks;
   std::vector<std::string> headless;
   for (const CatalogueEntry& lock : lock_catalogue()) {
-    if (lock.name != "broken") {
-      const bool fits = !needs_head || has_queue_head({lock.name}, conditions.hidden);
+    if (lock.name != "broken" && lock.name != "auto") {
+      const bool fits = !needs_head || has_queue_head({lock.name}, conditions);
       (fits ? locks : headless).push_back(lock.name);
     }
   }
