@@ -57,6 +57,8 @@ const std::map<std::string, std::string> every_option{
     {"pin", "true"},
     {"lock", "qspinlock:pending-loops=17,virt-spinlock"},
     {"workload", "simple"},
+    {"neighbour-lock", "mcs"},
+    {"neighbour-workload", "nested:locks=3"},
     {"hold", "1.25us"},
     {"think", "0"},
     {"lines", "16"},

@@ -38,15 +38,13 @@ void describe_host(const HostFacts& host) {
 }
 
 void describe_kvm(const KvmFacts& kvm, const std::filesystem::path& device) {
-  // Hardware takes a nanosecond or so, and an emulator a thousand.
-  const bool emulated = kvm.ring0_instruction > 50ns;
   say("KVM", fmt::format("works: a guest ran on {}{}", device.string(),
                          kvm.module.empty() ? "" : " (" + kvm.module + ")"));
   say("  vCPUs",
       fmt::format("up to {} in a VM", std::min<u64>(kvm.max_vcpus, most_vcpus(EngineKind::kvm))));
   say("  Clock", fmt::format("{:.3f} GHz", static_cast<double>(kvm.tsc_hz) / 1e9));
   say("  Exit", show_time(kvm.exit_round_trip) + " to pvlab and back");
-  say("  Ring 0", emulated
+  say("  Ring 0", kvm.emulates_ring0()
                       ? fmt::format("emulated, {} an instruction; measure in ring 3, the default",
                                     show_time(kvm.ring0_instruction))
                       : "runs at full speed");

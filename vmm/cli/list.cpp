@@ -11,10 +11,27 @@
 namespace pvlab {
 namespace {
 
+std::string spell_preset(Catalogue catalogue, const CatalogueEntry& preset) {
+  const CatalogueEntry& base = find_in(catalogue, preset.preset_of, "workload");
+  std::string text = base.name + " with";
+  for (std::size_t i = 0; i < base.parameters.size(); ++i) {
+    const CatalogueParameter& own = preset.parameters[i];
+    if (own.default_value != base.parameters[i].default_value) {
+      text += fmt::format(" :{}={}", own.info.name, spell_value(own.info, own.default_value));
+    }
+  }
+  return text;
+}
+
 std::string section(std::string_view title, Catalogue catalogue, Colour colour) {
   std::string text = paint(title, Tone::strong, colour) + "\n";
   for (const CatalogueEntry& entry : catalogue) {
-    text += paragraph(fmt::format("  {:<22} ", entry.name), entry.summary);
+    const std::string lead = fmt::format("  {:<22} ", entry.name);
+    if (!entry.preset_of.empty()) {
+      text += paragraph(lead, entry.summary + "; " + spell_preset(catalogue, entry));
+      continue;
+    }
+    text += paragraph(lead, entry.summary);
     for (const CatalogueParameter& parameter : entry.parameters) {
       const ParameterInfo& info = parameter.info;
       const std::string setting =

@@ -46,7 +46,10 @@ struct KvmFacts {
   u32 max_vcpus = 0;
   u64 tsc_hz = 0;
   Nanos exit_round_trip{};
-  Nanos ring0_instruction{};  // far above a nanosecond where ring 0 is emulated
+  Nanos ring0_instruction{};
+
+  // Hardware takes a nanosecond or so, and an emulator a thousand.
+  [[nodiscard]] bool emulates_ring0() const { return ring0_instruction > 50ns; }
 };
 
 // Finds out by running guests, in some tens of milliseconds. Throws HostError if they do not run.

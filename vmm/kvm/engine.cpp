@@ -76,9 +76,7 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   return result;
 }
 
-}  // namespace
-
-RunResult run(const Config& config, const RunHooks& hooks) {
+RunResult run_pinned_if_needed(const Config& config, const RunHooks& hooks) {
   if (!may_move_vcpus(config) || moves_vcpus_quickly(config.kvm_device)) {
     return run_as_configured(config, hooks);
   }
@@ -88,6 +86,21 @@ RunResult run(const Config& config, const RunHooks& hooks) {
   result.warnings.emplace_back(
       "vCPUs were pinned, because this host's KVM takes milliseconds to move one between threads. "
       "Linux 6.13 and later move them at once; --pin silences this.");
+  return result;
+}
+
+}  // namespace
+
+RunResult run(const Config& config, const RunHooks& hooks) {
+  RunResult result = run_pinned_if_needed(config, hooks);
+  if (config.ring == 0 && !config.image) {
+    static const bool emulated = examine(config.kvm_device).emulates_ring0();
+    if (emulated) {
+      result.warnings.emplace_back(
+          "this host's KVM emulates ring 0, so these figures measure its emulator and not the "
+          "guest. Leave out --ring 0.");
+    }
+  }
   return result;
 }
 

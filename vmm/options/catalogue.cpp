@@ -37,6 +37,8 @@ Catalogue workload_catalogue() {
       CatalogueEntry& entry = entries.emplace_back(entry_for<W>());
       entry.min_vcpus = W::info.min_vcpus;
       entry.subject = W::info.subject;
+      using Loop = typename guest::LoopOf<W>::type;
+      entry.preset_of = std::is_same_v<W, Loop> ? "" : Loop::info.name;
     });
     return entries;
   }();

@@ -24,6 +24,7 @@ struct CatalogueEntry {
   QueueHead head = QueueHead::never;  // of a lock
   u32 min_vcpus = 1;                  // of a workload
   Subject subject = Subject::lock;    // of a workload
+  std::string preset_of;  // the workload whose loop and parameters it has, if that is another
 };
 
 using Catalogue = std::span<const CatalogueEntry>;

@@ -171,6 +171,17 @@ Field repeat_field() {
           }};
 }
 
+// It has no value of its own: --workload and --lock then spell a SPEC for each VM.
+Field neighbour_field(Field field, void (*read)(Config&, std::string_view)) {
+  field.placeholder = "SPEC";
+  field.read = [read](Draft& draft, std::string_view text) {
+    if (!draft.config.image) {
+      read(draft.config, text);
+    }
+  };
+  return field;
+}
+
 std::vector<Field> make_fields() {
   constexpr FieldScope built_in = FieldScope::built_in_guest;
   constexpr InRerun always = InRerun::always;
@@ -230,10 +241,18 @@ std::vector<Field> make_fields() {
       program_field(
           {.name = "workload", .help = "The workload of all VMs, or of each", .scope = built_in},
           read_workloads, spell_workloads),
+      neighbour_field({.name = "neighbour-workload",
+                       .help = "The workload of every VM but the first",
+                       .scope = built_in},
+                      read_neighbour_workload),
       program_field({.name = "lock",
                      .help = "Locks, as name:key=value; see `pvlab list`",
                      .scope = FieldScope::needs_lock},
                     read_locks, spell_locks),
+      neighbour_field({.name = "neighbour-lock",
+                       .help = "The lock of every VM but the first",
+                       .scope = FieldScope::needs_lock},
+                      read_neighbour_lock),
       number_field({.name = "hold",
                     .help = "Work inside the lock",
                     .scope = FieldScope::needs_lock,

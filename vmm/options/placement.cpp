@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace pvlab {
 namespace {
@@ -63,6 +64,35 @@ std::vector<HostCpu> choose_simulated_cpus(const Config& config, u32 count) {
   }
   std::sort(cpus.begin(), cpus.end());
   return cpus;
+}
+
+std::vector<HostCpu> choose_host_cpus(std::span<const HostCpu> allowed, u32 count, u32 guest_nodes,
+                                      NodeId (*node_of_cpu)(HostCpu)) {
+  std::map<NodeId, std::vector<HostCpu>> by_node;
+  if (guest_nodes > 1) {
+    for (const HostCpu cpu : allowed) {
+      by_node[node_of_cpu(cpu)].push_back(cpu);
+    }
+  }
+  if (by_node.size() < guest_nodes) {
+    return {allowed.begin(), allowed.begin() + count};
+  }
+  // One host node for each guest node, and further ones only when those are full.
+  std::vector<std::tuple<u32, u32, HostCpu>> ranked;
+  u32 node_index = 0;
+  for (const auto& [node, cpus] : by_node) {
+    for (u32 index = 0; index < cpus.size(); ++index) {
+      ranked.emplace_back(node_index / guest_nodes, index, cpus[index]);
+    }
+    ++node_index;
+  }
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<HostCpu> chosen;
+  for (u32 index = 0; index < count; ++index) {
+    chosen.push_back(std::get<HostCpu>(ranked[index]));
+  }
+  std::sort(chosen.begin(), chosen.end());
+  return chosen;
 }
 
 bool crowds_a_node(const Config& config) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "guest/workloads/mixed.hpp"
 #include "selection.hpp"
 #include "text.hpp"
 #include "vmm/support/errors.hpp"
@@ -33,6 +34,27 @@ std::string spell_each(const Config& config, Selection VmProgram::*member) {
     }
   }
   return distinct.size() == 1 ? *distinct.begin() : join(specs, ",");
+}
+
+std::optional<guest::MixedSettings> mixed_settings(const Selection& workload) {
+  const std::string_view mixed = guest::Mixed::info.name;
+  if (workload.name != mixed &&
+      find_in(workload_catalogue(), workload.name, "workload").preset_of != mixed) {
+    return std::nullopt;
+  }
+  guest::MixedSettings settings;
+  std::size_t index = 0;
+  for (const auto& parameter : guest::MixedSettings::parameters()) {
+    settings.*parameter.member = workload.values.at(index++);
+  }
+  return settings;
+}
+
+std::span<VmProgram> neighbours(Config& config) {
+  if (config.shape.vms < 2) {
+    throw InputError("with --vms 1 there is no neighbour. Raise --vms, or leave it out.");
+  }
+  return {config.programs.begin() + 1, config.programs.end()};
 }
 
 }  // namespace
@@ -70,6 +92,50 @@ void read_locks(Config& config, std::string_view text) {
                                    number(vm), program.workload.name, no_lock, lock.name));
     }
   }
+}
+
+void read_neighbour_workload(Config& config, std::string_view spec) {
+  for (VmProgram& program : neighbours(config)) {
+    program.workload = select_from(workload_catalogue(), spec, "workload");
+  }
+}
+
+void read_neighbour_lock(Config& config, std::string_view spec) {
+  for (VmProgram& program : neighbours(config)) {
+    if (!measures(program, Subject::lock)) {
+      throw InputError(fmt::format(
+          "a neighbour runs {}, which has no lock. Leave it out, or change --neighbour-workload.",
+          program.workload.name));
+    }
+    program.lock = select_from(lock_catalogue(), spec, "lock");
+  }
+}
+
+void check_workloads(const Config& config) {
+  for (const VmProgram& program : config.programs) {
+    const std::optional<guest::MixedSettings> settings = mixed_settings(program.workload);
+    if (settings && settings->deadlocks()) {
+      throw InputError(
+          "flush=in-lock would deadlock with any lock, because a masked waiter cannot answer the "
+          "holder. Set masked=0 or flush=after-unlock.");
+    }
+    if (settings && settings->total_lines(config.lines) > guest::max_total_lines) {
+      throw InputError(fmt::format(
+          "{} locks of {} lines need {} lines, and the limit is {}. Lower locks or --lines.",
+          settings->lock_count(), config.lines, settings->total_lines(config.lines),
+          guest::max_total_lines));
+    }
+  }
+}
+
+u32 count_locks(const Config& config) {
+  u32 count = 0;
+  for (const VmProgram& program : config.programs) {
+    if (measures(program, Subject::lock)) {
+      count += mixed_settings(program.workload).value_or(guest::MixedSettings{}).lock_count();
+    }
+  }
+  return count;
 }
 
 std::string spell_workloads(const Config& config) {

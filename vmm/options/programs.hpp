@@ -13,6 +13,14 @@ namespace pvlab {
 // and in a list the others have `none`. Both throw InputError.
 void read_workloads(Config& config, std::string_view text);
 void read_locks(Config& config, std::string_view text);
+// These then replace the choice of every VM but the first.
+void read_neighbour_workload(Config& config, std::string_view spec);
+void read_neighbour_lock(Config& config, std::string_view spec);
+// Throws InputError if a workload's parameters do not fit each other or --lines.
+void check_workloads(const Config& config);
+// In all VMs together.
+u32 count_locks(const Config& config);
+
 std::string spell_workloads(const Config& config);
 std::string spell_locks(const Config& config);
 

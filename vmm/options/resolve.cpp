@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 #include <utility>
 
 #include "machines.hpp"
@@ -29,6 +30,9 @@ TextOptions with_defaults(TextOptions options) {
   if (!options.image) {
     options.values.try_emplace("lock", "qspinlock");
     options.values.try_emplace("workload", "simple");
+    if (asks_for_neighbours(options)) {
+      options.values.try_emplace("vms", "2");
+    }
   }
   if (asks_for_simulator(options)) {
     if (options.image) {
@@ -82,6 +86,19 @@ void check_scope(const Field& field, Request& request) {
                   field.name, spell_workloads(config)));
 }
 
+void warn_of_nominal_nodes(Request& request) {
+  std::set<NodeId> real;
+  for (const HostCpu cpu : request.config.cpus) {
+    real.insert(node_of(cpu));
+  }
+  if (real.size() < request.config.nodes) {
+    request.warnings.push_back(
+        fmt::format("the host CPUs in use are on {} of the {} NUMA nodes asked for, so the guest's "
+                    "nodes are only labels. --engine sim has the cost of crossing them.",
+                    real.size(), request.config.nodes));
+  }
+}
+
 void choose_cpus(Draft& draft, bool nodes_given) {
   Config& config = draft.config;
   const u32 count = draft.pcpu_count.value_or(
@@ -94,7 +111,10 @@ void choose_cpus(Draft& draft, bool nodes_given) {
   if (config.cpus.empty()) {
     config.cpus = config.machine
                       ? choose_simulated_cpus(config, count)
-                      : std::vector(draft.allowed_cpus.begin(), draft.allowed_cpus.begin() + count);
+                      : choose_host_cpus(draft.allowed_cpus, count, config.nodes, node_of);
+  }
+  if (!config.machine && config.nodes > 1) {
+    warn_of_nominal_nodes(draft);
   }
   if (config.machine && crowds_a_node(config)) {
     draft.warnings.push_back(fmt::format(
@@ -213,6 +233,10 @@ bool asks_for_simulator(const TextOptions& options) {
   return name == "sim" || (name == "auto" && options.values.contains("machine"));
 }
 
+bool asks_for_neighbours(const TextOptions& options) {
+  return options.values.contains("neighbour-lock") || options.values.contains("neighbour-workload");
+}
+
 Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
   const TextOptions complete = with_defaults(options);
   Draft draft{{}, {allowed_cpus.begin(), allowed_cpus.end()}};
@@ -229,6 +253,7 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
     }
   }
   check_machine(config);
+  reading("--workload", [&] { check_workloads(config); });
   choose_cpus(draft, options.values.contains("nodes"));
   for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });

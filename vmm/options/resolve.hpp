@@ -24,6 +24,8 @@ inline constexpr Nanos simulated_warm_up = 5ms;
 
 // With --engine sim, or with --machine when the engine is left to pvlab.
 bool asks_for_simulator(const TextOptions& options);
+// With --neighbour-lock or --neighbour-workload.
+bool asks_for_neighbours(const TextOptions& options);
 
 // Fills in the defaults of a single run. Throws InputError. Names that are no field's are left to
 // the caller.

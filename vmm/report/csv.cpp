@@ -54,8 +54,22 @@ void flatten(const Json& object, const std::string& prefix, Row& row) {
   }
 }
 
+// One figure of each entry in a list, separated by spaces, so that every run has the same columns.
+std::string across(const Json& list, const char* path) {
+  std::vector<std::string> figures;
+  for (const Json& entry : list) {
+    const Json& figure = entry.at(Json::json_pointer(path));
+    figures.push_back(figure.is_null() ? "none" : figure.dump());
+  }
+  return join(figures, " ");
+}
+
 Row row_of(const Measurement& run) {
   Json entry = run_entry(run);
+  entry["node_longest_wait_ns"] = across(entry["numa_nodes"], "/longest_wait_ns");
+  entry["vm_acquisitions_per_s"] = across(entry["vms"], "/acquisitions_per_s");
+  entry["vm_wait_ns_max"] = across(entry["vms"], "/wait_ns/max");
+  entry.erase("numa_nodes");
   entry.erase("vms");
   entry.erase("vcpus");
   Row row;

@@ -107,6 +107,25 @@ Json choice_entry(const std::optional<BootChoice>& choice) {
   return entry;
 }
 
+Json handover_entry(const Config& config, std::optional<VmId> vm, const Handovers& handovers) {
+  Json entry;
+  entry["total"] = lock_figure(config, vm, handovers.total);
+  entry["on_node"] = lock_figure(config, vm, handovers.on_node);
+  entry["share_on_node"] = figure(handovers.share_on_node());
+  return entry;
+}
+
+Json node_entries(const Figures& figures) {
+  Json entries = Json::array();
+  for (const NodeId node : figures.nodes.ids()) {
+    Json& entry = entries.emplace_back();
+    entry["id"] = number(node);
+    entry["acquisitions"] = figures.nodes[node].acquisitions;
+    entry["longest_wait_ns"] = figure(figures.nodes[node].longest_wait);
+  }
+  return entries;
+}
+
 // Of all VMs together, or of one.
 void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
   const Figures& figures = vm ? run.vms[*vm] : run.total;
@@ -114,11 +133,20 @@ void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
   entry["elapsed_ns"] = figure(run.elapsed);
   entry["acquisitions"] = lock_figure(run.config, vm, figures.acquisitions);
   entry["acquisitions_per_s"] = figure(throughput_of(run, vm));
+  const Digest digest = digest_of(std::array{&run}, vm);
+  entry["operations"] = lock_figure(run.config, vm, figures.operations);
+  entry["operations_per_s"] = figure(digest.operations, &Sample::mean);
+  for (std::size_t i = 0; i < acquisition_kind_names.size(); ++i) {
+    entry["acquisition_kinds"][acquisition_kind_names.at(i)] =
+        lock_figure(run.config, vm, figures.acquisition_kinds.at(i));
+  }
+  entry["handovers"] = handover_entry(run.config, vm, figures.handovers);
+  entry["numa_nodes"] = node_entries(figures);
   entry["violations"] = lock_figure(run.config, vm, figures.violations);
   entry["fairness"] = figure(figures.fairness);
   entry["wait_ns"] = wait_entry(figures.wait);
   entry["lock_time_ns"] = lock_time_entry(figures.lock_time);
-  entry["ipis"] = ipi_entry(digest_of(std::array{&run}, vm).ipis);
+  entry["ipis"] = ipi_entry(digest.ipis);
   entry["ipis"]["rounds"] = figure(ipis_of(run, vm), &IpiFigures::rounds);
   entry["seen_steal_ns"] = seen_entry(run.config, total_seen(run, vm));
   entry["injected"]["holder"] = figures.injected.holder;
@@ -134,10 +162,15 @@ void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
   }
 }
 
-Json vm_entry(const RunResult& run, VmId vm) {
+Json program_entry(const Config& config, VmId vm) {
   Json entry;
-  entry["lock"] = has_lock(run.config, vm) ? Json(run.config.programs[vm].lock.spec) : Json();
-  entry["workload"] = run.config.image ? Json() : Json(run.config.programs[vm].workload.spec);
+  entry["lock"] = has_lock(config, vm) ? Json(config.programs[vm].lock.spec) : Json();
+  entry["workload"] = config.image ? Json() : Json(config.programs[vm].workload.spec);
+  return entry;
+}
+
+Json vm_entry(const RunResult& run, VmId vm) {
+  Json entry = program_entry(run.config, vm);
   add_figures(entry, run, vm);
   return entry;
 }
@@ -146,6 +179,7 @@ Json vcpu_entry(const Config& config, const VcpuResult& vcpu) {
   Json entry;
   entry["vm"] = number(vcpu.vm);
   entry["id"] = number(vcpu.id);
+  entry["node"] = number(vcpu.node);
   entry["acquisitions"] = lock_figure(config, vcpu.vm, vcpu.acquisitions);
   entry["longest_wait_ns"] = lock_figure(config, vcpu.vm, figure(vcpu.longest_wait));
   entry["run_ns"] = figure(vcpu.times.run);
@@ -176,20 +210,15 @@ Json model_entry(const std::optional<ModelCounts>& counts) {
   return entry;
 }
 
-Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) {
+// `contender` has the figures of all VMs together, or of that one.
+void add_summary_figures(Json& entry, const Contender& contender, std::optional<VmId> vm) {
   const Digest& digest = contender.digest;
   const std::optional<Bounds> interval =
       contender.to_best ? contender.to_best->interval : std::nullopt;
-  Json entry;
-  entry["scenario"] = scenario.name;
-  entry["name"] = contender.name;
-  entry["lock"] = lock_figure(scenario.config(), std::nullopt, contender.name);
-  entry["auto_choice"] = choice_entry(boot_choice(contender.runs.front()->config));
-  entry["status"] = name_of(contender.status);
-  entry["simulated"] = scenario.config().engine == EngineKind::sim;
-  entry["repetitions"] = contender.runs.size();
   entry["acquisitions_per_s"]["mean"] = figure(digest.throughput, &Sample::mean);
   entry["acquisitions_per_s"]["deviation"] = figure(digest.throughput, &Sample::deviation);
+  entry["operations_per_s"]["mean"] = figure(digest.operations, &Sample::mean);
+  entry["operations_per_s"]["deviation"] = figure(digest.operations, &Sample::deviation);
   entry["ratio_to_best"]["value"] = figure(contender.to_best, &Ratio::value);
   entry["ratio_to_best"]["low"] = figure(interval, &Bounds::low);
   entry["ratio_to_best"]["high"] = figure(interval, &Bounds::high);
@@ -198,7 +227,31 @@ Json summary_entry(const ScenarioSummary& scenario, const Contender& contender) 
   entry["steal_share"] = figure(digest.steal);
   entry["lock_time_share"] = lock_time_entry(digest.lock_time);
   entry["ipis"] = ipi_entry(digest.ipis);
+  entry["handovers"] = handover_entry(contender.runs.front()->config, vm, digest.handovers);
+  entry["node_longest_wait_ns"] = Json::array();
+  for (const Nanos wait : digest.longest_waits) {
+    entry["node_longest_wait_ns"].push_back(figure(wait));
+  }
+}
+
+Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
+  const Contender& contender = scenario.contenders[index];
+  const Config& config = contender.runs.front()->config;
+  Json entry;
+  entry["scenario"] = scenario.name;
+  entry["name"] = contender.name;
+  entry["lock"] = lock_figure(config, std::nullopt, contender.name);
+  entry["auto_choice"] = choice_entry(boot_choice(config));
+  entry["status"] = name_of(contender.status);
+  entry["simulated"] = config.engine == EngineKind::sim;
+  entry["repetitions"] = contender.runs.size();
+  add_summary_figures(entry, contender, std::nullopt);
   entry["lost_because"] = figure(why_it_lost(scenario, contender));
+  entry["vms"] = Json::array();
+  for (const VmId vm : config.programs.ids()) {
+    Json& alone = entry["vms"].emplace_back(program_entry(config, vm));
+    add_summary_figures(alone, narrow_to(scenario, vm).contenders[index], vm);
+  }
   return entry;
 }
 
@@ -249,8 +302,8 @@ std::string render_json(const Report& report) {
   document["warnings"] = std::vector(report.warnings.begin(), report.warnings.end());
   document["summary"] = Json::array();
   for (const ScenarioSummary& scenario : report.scenarios) {
-    for (const Contender& contender : scenario.contenders) {
-      document["summary"].push_back(summary_entry(scenario, contender));
+    for (std::size_t index = 0; index < scenario.contenders.size(); ++index) {
+      document["summary"].push_back(summary_entry(scenario, index));
     }
   }
   document["runs"] = Json::array();

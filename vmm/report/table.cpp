@@ -9,6 +9,7 @@
 #include "vmm/options/machines.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
+#include "workload_figures.hpp"
 
 namespace pvlab {
 namespace {
@@ -131,6 +132,32 @@ std::vector<std::string> remarks(const ScenarioSummary& scenario, const Contende
   return found;
 }
 
+// Each VM ranked by itself, which shows a lock that gains at its neighbour's cost.
+std::string render_each_vm(const ScenarioSummary& scenario, Colour colour) {
+  const Config& config = scenario.config();
+  if (scenario.contenders.size() < 2 || config.programs.size() < 2) {
+    return "";
+  }
+  std::string text;
+  for (const VmId vm : config.programs.ids()) {
+    const ScenarioSummary alone = narrow_to(scenario, vm);
+    std::vector<DigestRow> rows;
+    for (const Contender& contender : alone.contenders) {
+      rows.push_back({{printable(contender.name)},
+                      contender.digest,
+                      alone.best ? standing(alone, contender) : Cell{}});
+    }
+    const bool only_ipis = !has_lock(config, vm) && rows.front().digest.ipis;
+    const std::string heading = has_lock(config) ? "lock" : "IPIs";
+    text +=
+        "\n" +
+        paragraph(fmt::format("vm{} alone: ", number(vm)), config.programs[vm].workload.spec) +
+        (only_ipis ? render_ipis(heading, rows, colour) : render_digests(heading, rows, colour)) +
+        render_nodes(heading, rows, colour);
+  }
+  return text;
+}
+
 std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
   const std::string title = paragraph(scenario.name + ": ", conditions(scenario.config()));
   std::string text =
@@ -138,7 +165,8 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
   std::vector<DigestRow> rows;
   std::string notes;
   for (const Contender& contender : scenario.contenders) {
-    const bool mixes_locks = contender.name.find(',') != std::string::npos;
+    const bool mixes_locks =
+        scenario.contenders.size() == 1 && contender.name.find(',') != std::string::npos;
     const std::string name = mixes_locks ? "all VMs" : printable(contender.name);
     rows.push_back({{name}, contender.digest, standing(scenario, contender)});
     if (const std::vector<std::string> found = remarks(scenario, contender); !found.empty()) {
@@ -147,7 +175,8 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
   }
   const bool locks = has_lock(scenario.config());
   return text + (locks ? render_digests("lock", rows, colour) : "") +
-         render_ipis(locks ? "lock" : "IPIs", rows, colour) + notes;
+         render_ipis(locks ? "lock" : "IPIs", rows, colour) + render_nodes("lock", rows, colour) +
+         notes + render_each_vm(scenario, colour);
 }
 
 }  // namespace
@@ -162,7 +191,7 @@ std::string render_table(const Report& report, Colour colour) {
   }
   const ScenarioSummary& first = report.scenarios.front();
   if (report.scenarios.size() == 1 && first.contenders.size() == 1) {
-    text += render_details(first.contenders.front(), colour);
+    text += render_details(first.contenders.front(), colour) + render_mix(first.contenders.front());
   }
   if (report.interrupted) {
     text += "\nInterrupted: this is what had been measured by then.\n";

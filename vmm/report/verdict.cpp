@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "numbers.hpp"
+#include "vmm/options/programs.hpp"
 
 namespace pvlab {
 namespace {
@@ -57,8 +58,8 @@ std::optional<std::string> why_it_lost(const ScenarioSummary& scenario,
                        show_share(shares[held] + shares[preempted]), show_share(shares[stalled]));
   }
 
-  const Parts own = seconds_per_acquisition(contender, scenario.config().shape.vms);
-  const Parts bests = seconds_per_acquisition(best, scenario.config().shape.vms);
+  const Parts own = seconds_per_acquisition(contender, count_locks(scenario.config()));
+  const Parts bests = seconds_per_acquisition(best, count_locks(scenario.config()));
   Part worst = held;
   for (const Part part : {preempted, stalled, unwanted}) {
     worst = own[part] - bests[part] > own[worst] - bests[worst] ? part : worst;

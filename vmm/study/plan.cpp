@@ -100,8 +100,21 @@ struct Rivalry {
   std::vector<std::string> values;
 };
 
+void require_first_vm_to_vary(const Config& conditions) {
+  if (measures(conditions, Subject::lock) &&
+      !measures(conditions.programs.front(), Subject::lock)) {
+    throw InputError(fmt::format(
+        "compare varies the first VM's lock, and its workload {} has none. Swap --workload and "
+        "--neighbour-workload.",
+        conditions.programs.front().workload.name));
+  }
+}
+
 Rivalry rivalry_of(const TextOptions& options, std::span<const HostCpu> allowed_cpus,
                    StudyPlan& plan) {
+  if (asks_for_neighbours(options)) {
+    require_first_vm_to_vary(conditions_of(options, allowed_cpus));
+  }
   if (const auto given = options.values.find("lock"); given != options.values.end()) {
     return {"lock", reading("--lock", [&] { return named_locks(given->second); })};
   }
@@ -126,7 +139,7 @@ Rivalry rivalry_of(const TextOptions& options, std::span<const HostCpu> allowed_
 std::vector<TextOptions> scenarios_of(const TextOptions& options,
                                       std::span<const HostCpu> allowed_cpus, StudyPlan& plan) {
   const auto given = [&](const char* name) { return options.values.contains(name); };
-  if (given("vcpus") || given("vms") || given("preempt")) {
+  if (given("vcpus") || given("vms") || given("preempt") || asks_for_neighbours(options)) {
     return {options};
   }
   const Config conditions = conditions_of(options, allowed_cpus);

@@ -164,6 +164,7 @@ std::optional<IpiFigures> ipis_of(const RunResult& run, std::optional<VmId> vm) 
 Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm) {
   Digest digest;
   std::vector<double> throughputs;
+  std::vector<double> operations;
   std::vector<double> fairnesses;
   std::vector<WaitTimes> waits;
   std::vector<LockTime> lock_times;
@@ -178,6 +179,16 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
     }
     const Figures& figures = figures_of(*run, vm);
     keep(throughputs, throughput_of(*run, vm));
+    if (throughput_of(*run, vm)) {
+      operations.push_back(static_cast<double>(figures.operations) / in_seconds(run->elapsed));
+    }
+    digest.handovers.total += figures.handovers.total;
+    digest.handovers.on_node += figures.handovers.on_node;
+    digest.longest_waits.resize(std::max(digest.longest_waits.size(), figures.nodes.size()));
+    for (const NodeId node : figures.nodes.ids()) {
+      Nanos& longest = digest.longest_waits[number(node)];
+      longest = std::max(longest, figures.nodes[node].longest_wait);
+    }
     keep(fairnesses, figures.fairness);
     keep(waits, figures.wait);
     keep(lock_times, figures.lock_time);
@@ -189,6 +200,7 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
   }
   if (!throughputs.empty()) {
     digest.throughput = sample_of(throughputs);
+    digest.operations = sample_of(operations);
   }
   digest.wait = typical_waits(waits);
   digest.fairness = mean_of(fairnesses);
@@ -230,6 +242,16 @@ std::vector<ScenarioSummary> summarise(const Study& study) {
     rank(scenario);
   }
   return scenarios;
+}
+
+ScenarioSummary narrow_to(ScenarioSummary scenario, VmId vm) {
+  scenario.best.reset();
+  for (Contender& contender : scenario.contenders) {
+    contender.digest = digest_of(contender.runs, vm);
+    contender.to_best.reset();
+  }
+  rank(scenario);
+  return scenario;
 }
 
 }  // namespace pvlab

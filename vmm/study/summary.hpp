@@ -36,12 +36,15 @@ struct IpiDigest {
 
 struct Digest {
   std::optional<Sample> throughput;  // acquisitions a second
+  std::optional<Sample> operations;  // a second
   std::optional<WaitTimes> wait;     // the median of each percentile, and the longest of all
   std::optional<double> fairness;
   std::optional<double> steal;  // a share of the vCPUs' time
   std::optional<LockShares> lock_time;
   std::optional<IpiDigest> ipis;
+  std::vector<Nanos> longest_waits;  // of each node
   // Totals.
+  Handovers handovers;
   u64 violations = 0;
   InjectionCounts injected;
 
@@ -81,5 +84,7 @@ bool offers_steal_time(const Config& config);
 // The lock's SPEC, the kind of IPI, the workload's SPEC, or the image's file name.
 std::string contender_name(const Config& config);
 std::vector<ScenarioSummary> summarise(const Study& study);
+// The same contenders, with the figures and the ranking of one VM alone.
+ScenarioSummary narrow_to(ScenarioSummary scenario, VmId vm);
 
 }  // namespace pvlab
