@@ -13,18 +13,10 @@
 #include "tas.hpp"
 #include "tas_backoff.hpp"
 #include "ticket.hpp"
+#include "type_list.hpp"
 #include "virt_spinlock.hpp"
 
 namespace pvlab {
-
-template <class... Types>
-struct TypeList {
-  // Calls `visit.template operator()<T>()` for each type in turn.
-  template <class Visitor>
-  static constexpr void for_each(Visitor&& visit) {
-    (visit.template operator()<Types>(), ...);
-  }
-};
 
 template <Platform P>
 using AllLocks = TypeList<  //

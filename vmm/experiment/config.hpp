@@ -21,11 +21,14 @@ namespace pvlab {
 enum class EngineKind : u8 { kvm, native, sim };
 enum class SchedulerKind : u8 { vmm, host };
 
+class OwnLock;
+
 // A lock or a workload, with every parameter's value in the order of their declaration.
 struct Selection {
   std::string name;
   ParameterValues values{};
   std::string spec;  // canonical: the name, and the parameters that differ from their defaults
+  std::shared_ptr<const OwnLock> own;  // a user's lock; its `spec` then begins with the file's path
 };
 
 // What one VM runs of the built-in guest.
