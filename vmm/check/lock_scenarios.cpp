@@ -17,6 +17,7 @@ enum Deed : char {
   try_read = 's',
   hold_all = 'a',          // take every instance with interrupts masked, then release them
   hold_two = 'b',          // the same with the task's and the first handler's
+  hold_one = 'c',          // the same with the task's alone
   hold_until_tried = 'h',  // so that a try_lock() that waits is a deadlock
   try_once = 'o',
 };
@@ -98,6 +99,8 @@ void perform(Deed deed) {
       return hold_instances(lock_instances);
     case hold_two:
       return hold_instances(2);
+    case hold_one:
+      return hold_instances(1);
     case hold_until_tried:
       lock().lock(0);
       enter(0, write);
@@ -120,6 +123,9 @@ void take_lock_in_handler() {
   take(depth, write);
   P::mask_interrupts();
 }
+
+// For tasks that hold the lock only with interrupts masked.
+void read_in_handler() { take(0, read); }
 
 void check_left_free() {
   model().commit_all_stores();
@@ -201,6 +207,15 @@ void add_readers(Builder& builder) {
   builder.add("try-readers", "try_lock_shared() and try_lock()", {"s", "t", "sw"});
   builder.add("readers-interrupts", "readers and a writer, interrupted", {"r", "r", "w"})
       .interrupts = 2;
+  Scenario& in_handlers =
+      builder.add("handlers-read", "handlers read the tasks' lock", {"c", "c", "c"});
+  in_handlers.interrupts = 2;
+  in_handlers.prepare = [set_up = in_handlers.prepare](CpuId cpu) {
+    set_up(cpu);
+    guest::Ipi<CheckMachine>::on(injected_action, read_in_handler);
+  };
+  // One waiter more than in `nesting`, to reach the queue of an inner lock.
+  builder.add("nesting-crowd", "three CPUs wait five deep", {"a", "w", "w", "w"});
 }
 
 void add_variations(Builder& builder) {
@@ -225,6 +240,10 @@ void add_variations(Builder& builder) {
   add_impatient("impatient-nodes", "two NUMA nodes; thresholds pass at once", {"ww", "w", "w", "w"},
                 Dependency::nodes)
       .nodes = {0, 1, 0, 1};
+  // A queue that is long enough to be reordered, and still has a waiter when that is undone.
+  add_impatient("long-queue", "two NUMA nodes; all arrive at a held lock",
+                {"cw", "w", "w", "w", "w"}, Dependency::nodes)
+      .nodes = {0, 0, 0, 1, 0};
   builder.add_hiding(Feature::hypervisor, "hypervisor", Dependency::hypervisor);
   builder.add_hiding(Feature::kick, "kick", Dependency::kick);
   builder.add_hiding(Feature::yield, "yield", Dependency::yield);
