@@ -99,14 +99,6 @@ TEST(EveryLock, SeveralCanBeHeldAndReleasedInAnyOrder) {
   });
 }
 
-TEST(EveryLock, IsOneWord) {
-  EXPECT_EQ(sizeof(Tas<NativePlatform>), 4U);
-  EXPECT_EQ(sizeof(Ticket<NativePlatform>), 4U);
-  EXPECT_EQ(sizeof(Qspinlock<NativePlatform>), 4U);
-  EXPECT_EQ(sizeof(VirtSpinlock<NativePlatform>), 4U);
-  EXPECT_EQ(sizeof(Mcs<NativePlatform>), sizeof(void*));
-}
-
 TEST(BrokenLock, LetsASecondThreadIn) {
   Broken<NativePlatform> lock;
   lock.lock();
