@@ -112,6 +112,12 @@ TEST(Profiles, ThatAreWrongAreRefusedWithFileLineAndKey) {
   }
 }
 
+TEST(Profiles, WithABadTableNameAreRefused) {
+  for (const char* header : {"[!cache]", "[[!cache]]", "[ .cache]", "[\xc3\xa9]"}) {
+    EXPECT_THAT(refusal_of([&] { parsed(header); }), testing::StartsWith("m.toml:1:")) << header;
+  }
+}
+
 // Any other exception fails the test.
 TEST(Profiles, WithAnyByteChangedAreReadOrRefusedInOneLine) {
   Random random(1);

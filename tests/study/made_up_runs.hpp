@@ -18,8 +18,8 @@ inline Measurement made_up_run(const std::string& lock, u64 acquisitions,
                   .wait = WaitTimes{40ns, 900ns, 5us, 3ms},
                   .lock_time = lock_time};
   result.vms.push_back(result.total);
-  result.vcpus = {{VmId{0}, CpuId{0}, acquisitions, 3ms, {750ms, 250ms}},
-                  {VmId{0}, CpuId{1}, 0, 1ms, {500ms, 250ms, 250ms}}};
+  result.vcpus = {{VmId{0}, CpuId{0}, NodeId{0}, acquisitions, 3ms, {750ms, 250ms}},
+                  {VmId{0}, CpuId{1}, NodeId{0}, 0, 1ms, {500ms, 250ms, 250ms}}};
   return {"dedicated", 0, result};
 }
 

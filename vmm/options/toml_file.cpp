@@ -1,5 +1,13 @@
 #include "toml_file.hpp"
 
+// toml++ is compiled in here, so that pvlab starts sooner and its assertions can be turned off.
+// Version 3.3 asserts, or under NDEBUG assumes, that a table's name starts with a key character,
+// just before the code that reports one that does not.
+#undef TOML_HEADER_ONLY
+#undef TOML_SHARED_LIB
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
+
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
