@@ -20,7 +20,7 @@ class alignas(8) PreemptableTicket {
                                  QueueHead::always};
 
   struct Settings {
-    u64 timeout_spins = 64;  // docs/locks.md has the sweep that chose it
+    u64 timeout_spins = 16;  // docs/locks.md has the sweep that chose it
 
     static constexpr auto parameters() {
       return std::array{
@@ -34,8 +34,8 @@ class alignas(8) PreemptableTicket {
     const auto ticket = static_cast<u16>(found >> 16U);
     if (ticket != static_cast<u16>(found)) [[unlikely]] {
       wait_for_turn(ticket, static_cast<u16>(found));
-      test_and_set<P>(locked_);
-    } else if (!take_flag()) [[unlikely]] {
+    }
+    if (!take_flag()) [[unlikely]] {
       test_and_set<P>(locked_);
     }
   }

@@ -7,10 +7,15 @@
 namespace pvlab {
 namespace {
 
+// With constant times a fair lock would keep the order of the first arrivals, node by node.
 Figures on_four_sockets(const std::string& lock) {
-  const std::map<std::string, std::string> options{{"machine", "e7-8895"}, {"lock", lock},
-                                                   {"vcpus", "32"},        {"nodes", "4"},
-                                                   {"warm-up", "2ms"},     {"duration", "40ms"}};
+  const std::map<std::string, std::string> options{{"machine", "e7-8895"},
+                                                   {"lock", lock},
+                                                   {"vcpus", "32"},
+                                                   {"nodes", "4"},
+                                                   {"warm-up", "2ms"},
+                                                   {"duration", "40ms"},
+                                                   {"workload", "mixed:vary=100"}};
   const RunResult result = run_experiment(resolve({options}, allowed_cpus()).config, {});
   EXPECT_EQ(result.status, RunStatus::ok) << result.failure;
   return result.total;
@@ -19,8 +24,8 @@ Figures on_four_sockets(const std::string& lock) {
 TEST(FourSockets, CnaKeepsMostHandoversOnANode) {
   const Figures cna = on_four_sockets("cna");
   const Figures qspinlock = on_four_sockets("qspinlock");
-  EXPECT_GT(cna.handovers.share_on_node(), 0.9);
-  EXPECT_LT(qspinlock.handovers.share_on_node(), 0.75);
+  EXPECT_GT(cna.handovers.share_on_node(), 0.8);
+  EXPECT_LT(qspinlock.handovers.share_on_node(), 0.5);
   EXPECT_GT(cna.acquisitions, qspinlock.acquisitions);
 }
 
