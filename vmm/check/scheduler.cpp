@@ -7,6 +7,8 @@ namespace {
 
 // A schedule that starves a CPU proves nothing, so a run this long goes on with CPUs taking turns.
 constexpr u32 fair_from_step = 1'500;
+// A waiter that yields in a loop never comes to rest, and would keep a delayed store out for ever.
+constexpr u32 yields_between_commits = 32;
 constexpr u32 livelock_step = 12'000;
 constexpr u32 longest_turn = 24;
 // Limited, so that a retry loop does not branch or spin for ever at no cost.
@@ -202,6 +204,9 @@ class Scheduler {
         draws_[number(cpu)] < free_draws) {
       return true;
     }
+    if (run_.next(cpu) == Next::yield && ++yields_ % yields_between_commits == 0) {
+      commit_all();
+    }
     disturb(move);
     run_.step(cpu);
     reached_.halts += run_.next(cpu) == Next::halt ? 1 : 0;
@@ -318,6 +323,7 @@ class Scheduler {
   bool has_started_ = false;
   bool goes_on_ = false;  // the current CPU would take the next step
   u32 interrupts_left_;
+  u32 yields_ = 0;
   PerCpu time_outs_{};
   PerCpu draws_{};
   PerCpu nested_{};
