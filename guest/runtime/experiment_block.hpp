@@ -27,8 +27,14 @@ struct Acquisition {
   Ticks acquired;   // lock() returned
   Ticks released;   // unlock() called
   u32 lock;
-  u32 reserved;
+  u32 ordinal;  // in a log: among its track's measured acquisitions, from 1; 0 if not one of them
 };
+
+// How many of its longest waits a track keeps, and so how many a run reports.
+inline constexpr std::size_t kept_wait_count = 5;
+// From request to release. The host collects all that take this long.
+inline constexpr u64 long_acquisition_ns = 50'000;
+inline constexpr std::size_t recent_long_count = 256;
 
 // A lock taken in an interrupt handler nests inside the task's wait, so each context of a vCPU
 // keeps a track of its own.
@@ -54,8 +60,10 @@ struct alignas(isolation_bytes) Track {
   u64 handovers_on_node;
   u64 violations;
   Ticks longest_wait;
+  Ticks shortest_kept_wait;
   Ticks next_instant;
   u64 sample_count;
+  u64 traced_count;
   Ticks ready_at;  // lets the host check that the guest's clock is its own
 
   u64 operations;
@@ -72,6 +80,11 @@ struct alignas(isolation_bytes) Track {
 
   std::array<u64, event_count> events;
   Histogram waits;
+
+  // The host reads these during the run, so they share no line with the above.
+  alignas(isolation_bytes) u64 long_count;
+  std::array<Acquisition, kept_wait_count> longest_waits;  // in no order
+  std::array<Acquisition, recent_long_count> recent_long;  // a ring
 };
 
 struct Choice {
@@ -89,6 +102,7 @@ struct Plan {
   u32 vcpu_count;
   u64 sample_capacity;  // of each track
   u64 samples_expected;
+  u64 traced_capacity;  // of each track; 0 without --trace
 };
 
 // Set by the host while every vCPU waits at the starting barrier.
@@ -96,11 +110,12 @@ struct Window {
   Ticks start = Ticks::never();
   Ticks end = Ticks::never();
   SampleGrid grid;
+  Ticks long_acquisition = Ticks::never();
 
   [[nodiscard]] constexpr bool contains(Ticks time) const { return time >= start && time < end; }
 };
 
-// Followed by every vCPU's tracks, and then by every track's sample log.
+// Followed by every vCPU's tracks, then every track's sample log, and then its log for --trace.
 struct alignas(isolation_bytes) ExperimentBlock {
   Plan plan{};
   // Set by the workload at boot.
@@ -116,17 +131,23 @@ struct alignas(isolation_bytes) ExperimentBlock {
 // Finds the parts of a block. The host keeps its own copy, since the guest can rewrite the plan.
 class ExperimentLayout {
  public:
-  constexpr ExperimentLayout(u32 vcpu_count, u64 sample_capacity)
-      : track_count_(vcpu_count * context_count), sample_capacity_(sample_capacity) {}
+  constexpr ExperimentLayout(u32 vcpu_count, u64 sample_capacity, u64 traced_capacity = 0)
+      : track_count_(vcpu_count * context_count),
+        sample_capacity_(sample_capacity),
+        traced_capacity_(traced_capacity) {}
 
-  [[nodiscard]] constexpr u64 bytes() const { return samples_offset(track_count_); }
+  [[nodiscard]] constexpr u64 bytes() const { return traced_offset(track_count_); }
   [[nodiscard]] constexpr u64 sample_capacity() const { return sample_capacity_; }
+  [[nodiscard]] constexpr u64 traced_capacity() const { return traced_capacity_; }
 
   [[nodiscard]] Track& track(ExperimentBlock& block, CpuId cpu, Context context) const {
     return *at<Track>(block, track_offset(index(cpu, context)));
   }
   [[nodiscard]] Acquisition* samples(ExperimentBlock& block, CpuId cpu, Context context) const {
     return at<Acquisition>(block, samples_offset(index(cpu, context)));
+  }
+  [[nodiscard]] Acquisition* traced(ExperimentBlock& block, CpuId cpu, Context context) const {
+    return at<Acquisition>(block, traced_offset(index(cpu, context)));
   }
 
  private:
@@ -139,6 +160,9 @@ class ExperimentLayout {
   [[nodiscard]] constexpr u64 samples_offset(u64 track) const {
     return track_offset(track_count_) + track * sample_capacity_ * sizeof(Acquisition);
   }
+  [[nodiscard]] constexpr u64 traced_offset(u64 track) const {
+    return samples_offset(track_count_) + track * traced_capacity_ * sizeof(Acquisition);
+  }
   template <class T>
   static T* at(ExperimentBlock& block, u64 offset) {
     return reinterpret_cast<T*>(reinterpret_cast<char*>(&block) + offset);
@@ -146,6 +170,7 @@ class ExperimentLayout {
 
   u64 track_count_;
   u64 sample_capacity_;
+  u64 traced_capacity_;
 };
 
 }  // namespace pvlab

@@ -32,7 +32,9 @@ class Meter {
 
   void fault_in_logs() {
     fault_in(samples(), plan().samples_expected);
+    fault_in(traced(), plan().traced_capacity);
     fault_in(&track_.waits, 1);
+    fault_in(&track_.recent_long, 1);
   }
 
   // Waits at the starting barrier, with the pages that the run will write already faulted in.
@@ -70,11 +72,13 @@ class Meter {
     const Acquisition& current = track_.current;
     if (track_.measuring != 0) [[likely]] {
       record_wait(current.acquired - current.requested);
+      keep_if_among_longest(current.acquired - current.requested);
     } else if (current.requested < window().end && current.acquired >= window().end) {
       keep_longest(window().end - current.requested);
+      keep_if_among_longest(window().end - current.requested);
     }
-    if (current.released > track_.next_instant) [[unlikely]] {
-      log_if_sampled();
+    if (current.released > track_.next_instant || is_long()) [[unlikely]] {
+      log();
     }
     publish(Activity::outside);
   }
@@ -100,10 +104,42 @@ class Meter {
 
  private:
   [[nodiscard]] ExperimentLayout layout() const {
-    return {plan().vcpu_count, plan().sample_capacity};
+    return {plan().vcpu_count, plan().sample_capacity, plan().traced_capacity};
   }
   [[nodiscard]] Acquisition* samples() const {
     return layout().samples(block_, P::cpu(), context_);
+  }
+  [[nodiscard]] Acquisition* traced() const { return layout().traced(block_, P::cpu(), context_); }
+
+  [[nodiscard, gnu::always_inline]] bool is_long() const {
+    return track_.current.released - track_.current.requested >= window().long_acquisition;
+  }
+
+  [[nodiscard]] Acquisition entry() const {
+    Acquisition entry = track_.current;
+    entry.ordinal = track_.measuring != 0 ? static_cast<u32>(track_.acquisitions) : 0;
+    return entry;
+  }
+
+  [[gnu::always_inline]] void keep_if_among_longest(Ticks wait) {
+    if (wait > track_.shortest_kept_wait) [[unlikely]] {
+      replace_shortest_wait();
+    }
+  }
+
+  [[gnu::noinline]] void replace_shortest_wait() {
+    const auto wait_of = [&](const Acquisition& kept) {
+      return (kept.acquired < window().end ? kept.acquired : window().end) - kept.requested;
+    };
+    const auto shortest = [&] {
+      Acquisition* found = track_.longest_waits.data();
+      for (Acquisition& kept : track_.longest_waits) {
+        found = wait_of(kept) < wait_of(*found) ? &kept : found;
+      }
+      return found;
+    };
+    *shortest() = entry();
+    track_.shortest_kept_wait = wait_of(*shortest());
   }
 
   [[gnu::always_inline]] void keep_longest(Ticks wait) {
@@ -118,17 +154,31 @@ class Meter {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
   }
 
-  // Each entry covers an instant that no other does, so the log cannot outgrow the grid.
-  [[gnu::noinline]] void log_if_sampled() {
+  // The host may stop the vCPU anywhere, and so sees an entry only once it is whole.
+  [[gnu::always_inline]] void append(Acquisition& slot, u64& count) {
+    slot = entry();
+    __atomic_store_n(&count, count + 1, __ATOMIC_RELEASE);
+  }
+
+  [[gnu::noinline]] void log() {
     const SampleGrid& grid = window().grid;
     const Acquisition& current = track_.current;
+    // Each sample covers an instant that no other does, so their log cannot outgrow the grid.
     if (grid.has_instant_in(current.requested, current.released) &&
         track_.sample_count < plan().sample_capacity) {
-      samples()[track_.sample_count] = current;
-      __atomic_signal_fence(__ATOMIC_SEQ_CST);
-      ++track_.sample_count;
+      append(samples()[track_.sample_count], track_.sample_count);
     }
-    track_.next_instant = grid.instant(grid.first_from(current.released));
+    if (is_long()) {
+      append(track_.recent_long[track_.long_count % recent_long_count], track_.long_count);
+    }
+    // A trace opens with every acquisition, and keeps the rest of its room for long ones.
+    const bool opening = track_.traced_count < plan().traced_capacity / 4;
+    if ((opening || is_long()) && current.released >= window().start &&
+        track_.traced_count < plan().traced_capacity) {
+      append(traced()[track_.traced_count], track_.traced_count);
+    }
+    track_.next_instant =
+        opening ? window().start : grid.instant(grid.first_from(current.released));
   }
 
   ExperimentBlock& block_;

@@ -61,6 +61,8 @@ struct Config {
   FeatureSet hidden;
   std::vector<PreemptionPlan> preemptions;
   u64 seed = 1;
+  // How many scheduling intervals, and how many acquisitions, a trace may hold. 0 keeps none.
+  u32 trace_capacity = 0;
 
   std::optional<UserImage> image;
   // For an image, how long it may run. For the built-in guest, how long it may take to boot.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,8 +11,11 @@
 #include "locks/events.hpp"
 #include "vmm/hypervisor/accounts.hpp"
 #include "vmm/hypervisor/injector.hpp"
+#include "vmm/trace/stall.hpp"
 
 namespace pvlab {
+
+struct Trace;
 
 enum class RunStatus : u8 {
   ok,
@@ -140,7 +144,9 @@ struct RunResult {
   std::vector<VcpuResult> vcpus;
   std::optional<HostNoise> noise;
   std::optional<ModelCounts> model;
-  std::vector<std::string> warnings;  // from the engine, each with its remedy
+  StallReport stall_report;
+  std::shared_ptr<const Trace> trace;  // if the Config asks for one
+  std::vector<std::string> warnings;   // from the engine, each with its remedy
 };
 
 }  // namespace pvlab

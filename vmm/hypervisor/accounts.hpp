@@ -80,7 +80,10 @@ inline Window guest_window(Interval measured, const TickScale& scale, u64 sample
   const Ticks start = scale.reading_at(measured.start);
   const Ticks end = scale.reading_at(measured.end);
   const u64 count = std::min(sample_count, (end - start).count);
-  return {start, end, {start, count == 0 ? 1 : (end - start).count / count, count}};
+  return {start,
+          end,
+          {start, count == 0 ? 1 : (end - start).count / count, count},
+          scale.reading_at(Instant{Nanos{long_acquisition_ns}}) - scale.origin};
 }
 
 }  // namespace pvlab

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "guest/runtime/experiment_block.hpp"
 
@@ -17,6 +18,15 @@ class ExperimentMemory {
   [[nodiscard]] const ExperimentLayout& layout() const { return layout_; }
   [[nodiscard]] const Track& track(CpuId cpu, Context context) const {
     return layout_.track(*block_, cpu, context);
+  }
+
+  [[nodiscard]] std::span<const Acquisition> samples(CpuId cpu, Context context) const {
+    return {layout_.samples(*block_, cpu, context),
+            std::min(track(cpu, context).sample_count, layout_.sample_capacity())};
+  }
+  [[nodiscard]] std::span<const Acquisition> traced(CpuId cpu, Context context) const {
+    return {layout_.traced(*block_, cpu, context),
+            std::min(track(cpu, context).traced_count, layout_.traced_capacity())};
   }
 
   [[nodiscard]] u32 lock_count() const { return std::min(block_->lock_count, max_locks); }

@@ -39,11 +39,9 @@ class Instants {
 };
 
 std::vector<Acquisition> logged(const ExperimentMemory& memory, CpuId cpu, Context context) {
-  const Track& track = memory.track(cpu, context);
-  const Acquisition* first = memory.layout().samples(memory.block(), cpu, context);
-  std::vector<Acquisition> log(
-      first, first + std::min(track.sample_count, memory.layout().sample_capacity()));
-  if (const std::optional<Acquisition> last = unfinished(track)) {
+  const std::span<const Acquisition> samples = memory.samples(cpu, context);
+  std::vector<Acquisition> log(samples.begin(), samples.end());
+  if (const std::optional<Acquisition> last = unfinished(memory.track(cpu, context))) {
     log.push_back(*last);
   }
   return log;

@@ -46,7 +46,8 @@ u64 sample_count(const Config& config) {
 }
 
 ExperimentLayout experiment_layout(const Config& config) {
-  return {config.shape.vcpus_per_vm, sample_count(config)};
+  return {config.shape.vcpus_per_vm, sample_count(config),
+          config.trace_capacity / config.shape.total_vcpus()};
 }
 
 ExperimentMemory place_experiment(std::span<std::byte> zeroed, const Config& config, VmId vm,
@@ -64,6 +65,7 @@ ExperimentMemory place_experiment(std::span<std::byte> zeroed, const Config& con
       .sample_capacity = samples,
       .samples_expected =
           std::min(samples, samples * config.cpus.size() / config.shape.total_vcpus()),
+      .traced_capacity = experiment_layout(config).traced_capacity(),
   };
   return {*block, experiment_layout(config)};
 }
