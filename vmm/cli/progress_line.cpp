@@ -18,12 +18,12 @@ std::size_t terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-void draw(const std::string& line) {
+}  // namespace
+
+void draw_progress(const std::string& line) {
   // A line that wraps could not be erased.
   write_notice(std::string(erase_line) + line.substr(0, terminal_width() - 1));
 }
-
-}  // namespace
 
 ProgressLine::ProgressLine(const StudyPlan& plan)
     : plan_(plan),
@@ -41,16 +41,16 @@ void ProgressLine::show(std::size_t run_index, Nanos since_launch) const {
   }
   // Nothing tells beforehand how long a simulation takes.
   if (simulated_) {
-    draw(fmt::format("simulating for {} s: {} of {} runs done",
-                     std::chrono::floor<std::chrono::seconds>(since_launch).count(), run_index,
-                     plan_.runs.size()));
+    draw_progress(fmt::format("simulating for {} s: {} of {} runs done",
+                              std::chrono::floor<std::chrono::seconds>(since_launch).count(),
+                              run_index, plan_.runs.size()));
     return;
   }
   const PlannedRun& run = plan_.runs.at(run_index);
   const Nanos left = std::max(time_from_[run_index] - since_launch, time_from_[run_index + 1]);
-  draw(fmt::format("run {} of {}, {} s left: {}, {}", run_index + 1, plan_.runs.size(),
-                   std::chrono::ceil<std::chrono::seconds>(left).count(), run.scenario,
-                   contender_name(run.config)));
+  draw_progress(fmt::format("run {} of {}, {} s left: {}, {}", run_index + 1, plan_.runs.size(),
+                            std::chrono::ceil<std::chrono::seconds>(left).count(), run.scenario,
+                            contender_name(run.config)));
 }
 
 void ProgressLine::clear() const {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "vmm/study/plan.hpp"
 
 namespace pvlab {
+
+// Replaces the last line of the terminal on standard error.
+void draw_progress(const std::string& line);
 
 // One line on standard error that is redrawn in place. Silent unless that is a terminal, and for an
 // image, whose console has the screen.

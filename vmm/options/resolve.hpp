@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "fields.hpp"
 
@@ -13,6 +14,7 @@ namespace pvlab {
 struct TextOptions {
   std::map<std::string, std::string> values;  // by option name; a flag's is "true"
   std::optional<UserImage> image;
+  std::vector<std::string> files;
 };
 
 inline constexpr u32 max_total_vcpus = 4096;

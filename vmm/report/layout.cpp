@@ -32,12 +32,12 @@ std::size_t width_of(std::string_view text) {
       text.begin(), text.end(), [](char byte) { return (static_cast<u8>(byte) & 0xc0U) != 0x80; }));
 }
 
-std::string paragraph(std::string_view lead, std::string_view text) {
+std::string paragraph(std::string_view lead, std::string_view text, std::size_t width) {
   const std::size_t indent = width_of(lead);
   std::string lines(lead);
   std::size_t used = indent;
   for (const std::string_view word : split(text, ' ')) {
-    if (used > indent && used + 1 + width_of(word) > page_width) {
+    if (used > indent && used + 1 + width_of(word) > width) {
       lines += "\n" + std::string(indent, ' ');
       used = indent;
     } else if (used > indent) {
@@ -48,6 +48,20 @@ std::string paragraph(std::string_view lead, std::string_view text) {
     used += width_of(word);
   }
   return lines + "\n";
+}
+
+std::string fold_lines(std::string_view text, std::size_t width) {
+  std::string lines;
+  std::size_t used = 0;
+  for (const char& byte : text) {
+    used = byte == '\n' ? 0 : used + width_of({&byte, 1});
+    if (used > width) {
+      lines += '\n';
+      used = 1;
+    }
+    lines += byte;
+  }
+  return lines;
 }
 
 Grid::Grid(std::string name_heading) : columns_(1), rows_(1) {
@@ -65,7 +79,7 @@ void Grid::add_group(std::string title, const std::vector<std::string>& headings
 
 void Grid::add_row(std::vector<Cell> cells) { rows_.push_back(std::move(cells)); }
 
-std::vector<Grid::Column> Grid::fitted_columns() const {
+std::vector<Grid::Column> Grid::fitted_columns(std::size_t width) const {
   std::vector<Column> columns = columns_;
   for (const std::vector<Cell>& row : rows_) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -85,7 +99,7 @@ std::vector<Grid::Column> Grid::fitted_columns() const {
     for (const Column& column : columns) {
       total += column.gap + column.width;
     }
-    return std::max(total, page_width) - page_width;
+    return std::max(total, width) - width;
   };
   for (std::size_t step = 1; step < widest_gap && excess() > 0; ++step) {
     for (Column& column : columns) {
@@ -129,8 +143,8 @@ std::string Grid::render_row(const std::vector<Column>& columns, const std::vect
   return without_trailing_spaces(line) + "\n";
 }
 
-std::string Grid::render(Colour colour) const {
-  const std::vector<Column> columns = fitted_columns();
+std::string Grid::render(Colour colour, std::size_t width) const {
+  const std::vector<Column> columns = fitted_columns(width);
   const std::string titles = render_titles(columns);
   std::string text = titles.empty() ? "" : paint(titles, Tone::faint, colour) + "\n";
   for (const std::vector<Cell>& row : rows_) {

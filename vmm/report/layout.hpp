@@ -18,7 +18,9 @@ std::string paint(std::string_view text, Tone tone, Colour colour);
 // In characters, of UTF-8 without escape sequences.
 std::size_t width_of(std::string_view text);
 // Breaks `text` at spaces. The first line starts with `lead`, and the others line up under its end.
-std::string paragraph(std::string_view lead, std::string_view text);
+std::string paragraph(std::string_view lead, std::string_view text, std::size_t width = page_width);
+// Breaks any line that is still too long, even within a word.
+std::string fold_lines(std::string_view text, std::size_t width);
 
 struct Cell {
   std::string text;
@@ -37,7 +39,7 @@ class Grid {
   void add_row(std::vector<Cell> cells);
 
   // Keeps to the page by closing the gaps, and then by giving long names a line of their own.
-  [[nodiscard]] std::string render(Colour colour) const;
+  [[nodiscard]] std::string render(Colour colour, std::size_t width = page_width) const;
 
  private:
   struct Column {
@@ -48,7 +50,7 @@ class Grid {
     std::size_t width = 0;
   };
 
-  [[nodiscard]] std::vector<Column> fitted_columns() const;
+  [[nodiscard]] std::vector<Column> fitted_columns(std::size_t width) const;
   static std::string render_titles(const std::vector<Column>& columns);
   static std::string render_row(const std::vector<Column>& columns, const std::vector<Cell>& cells,
                                 Colour colour);

@@ -59,6 +59,11 @@ std::string show_percentage(double share) {
   return fmt::format("{:.{}f}", percent, std::max(decimals, 0));
 }
 
+std::string show_ratio(double ratio) {
+  return ratio < 0.1 ? fmt::format("{:.2g}", ratio)
+                     : fmt::format("{:.{}f}", ratio, ratio < 99.995 ? 2 : 0);
+}
+
 std::string counted(u64 count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

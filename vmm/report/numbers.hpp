@@ -16,6 +16,7 @@ std::string show_time(Nanos time);         // 45ns, 1.2us, 310ms
 std::string show_share(double share);      // 0%, <1%, 42%, >99%, 100%
 // In percent without the sign, with two digits even if it is small: 95, 4.2, 0.031.
 std::string show_percentage(double share);
+std::string show_ratio(double ratio);                   // 128, 1.25, 0.87, 0.0031
 std::string counted(u64 count, std::string_view noun);  // 1 vCPU, 2 vCPUs
 
 template <class T, class Show>

@@ -18,6 +18,8 @@ struct Report {
   std::span<const ScenarioSummary> scenarios;
   std::span<const std::string> warnings;
   bool interrupted = false;
+  std::string title;      // printable; only a sweep has one
+  bool is_sweep = false;  // its scenarios are cells, over which the locks have standings
 };
 
 std::string render_table(const Report& report, Colour colour);

@@ -8,6 +8,7 @@ namespace pvlab {
 namespace {
 
 constexpr double tolerable_spread = 0.15;
+constexpr std::size_t most_named = 8;
 
 // A lock that has collapsed varies wildly by nature, and loses clearly all the same.
 bool spread_matters(const Contender& contender) {
@@ -78,6 +79,10 @@ std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenari
   }
   add(busy_host_warning(timed_runs));
   add(quota_warning(timed_runs, cpu_quota));
+  if (const std::size_t count = unsteady.size(); count > most_named + 1) {
+    unsteady.resize(most_named);
+    unsteady.push_back(fmt::format("and {} more", count - most_named));
+  }
   if (!unsteady.empty()) {
     add(fmt::format(
         "throughput varied by more than {:.0f}% between repetitions of {}. Raise --duration or "

@@ -1,5 +1,6 @@
 #include "summary.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "vmm/options/programs.hpp"
@@ -231,8 +232,11 @@ std::string contender_name(const Config& config) {
 
 std::vector<ScenarioSummary> summarise(const Study& study) {
   std::vector<ScenarioSummary> scenarios;
+  std::map<std::string_view, std::size_t> places;  // a sweep has thousands
   for (const Measurement& run : study.runs) {
-    ScenarioSummary& scenario = find_or_add(scenarios, run.scenario);
+    const auto [place, is_new] = places.try_emplace(run.scenario, scenarios.size());
+    ScenarioSummary& scenario =
+        is_new ? scenarios.emplace_back(ScenarioSummary{run.scenario}) : scenarios[place->second];
     find_or_add(scenario.contenders, contender_name(run.result.config)).runs.push_back(&run.result);
   }
   for (ScenarioSummary& scenario : scenarios) {
