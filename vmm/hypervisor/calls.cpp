@@ -4,6 +4,7 @@
 #include "hypercalls/mailbox.hpp"
 #include "hypervisor.hpp"
 #include "locks/hardware.hpp"
+#include "offered_calls.hpp"
 
 namespace pvlab {
 namespace {
@@ -32,11 +33,11 @@ ExitReason reason_for(u64 call_number) {
 
 }  // namespace
 
-u64 Hypervisor::offered_calls() const {
+u64 offered_calls(FeatureSet hidden) {
   const u64 machine = bit(PVLAB_CALL_SET_IPI_HANDLER) | bit(PVLAB_CALL_OFFLINE) |
                       bit(PVLAB_CALL_ONLINE) | bit(PVLAB_CALL_SLEEP) | bit(PVLAB_CALL_SPIN_EXIT);
   const auto unless_hidden = [&](Feature feature, u64 calls) {
-    return settings_.hidden.has(feature) ? 0 : calls;
+    return hidden.has(feature) ? 0 : calls;
   };
   return machine |
          unless_hidden(

@@ -3,6 +3,7 @@
 
 #include "hypercalls/steal_record.hpp"
 #include "locks/hardware.hpp"
+#include "offered_calls.hpp"
 
 namespace pvlab {
 namespace {
@@ -25,9 +26,12 @@ Hypervisor::Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment>
       vcpus_(settings_.shape.total_vcpus()),
       scheduler_(settings_.scheduler, *this),
       injector_(settings_.shape, scheduler_, experiments_of(vms), settings_.scale),
-      offered_calls_(offered_calls()) {
+      offered_calls_(offered_calls(settings_.hidden)) {
   for (const VmAttachment& vm : vms) {
     vms_.push_back({vm});
+  }
+  for (const VmId vm : vms.ids()) {
+    injector_.attach_code(vm, vms[vm].memory);
   }
   if (!vms.front().experiment) {
     open_window({Instant{}, settings_.duration ? Instant{*settings_.duration} : never});
@@ -45,7 +49,7 @@ Dispatch Hypervisor::dispatch(PcpuId pcpu, Instant now) {
   if (decision.vcpu) {
     decision.until = std::min(decision.until, injector_.next_due(*decision.vcpu));
   }
-  decision.until = std::min(decision.until, window_.end);
+  decision.until = std::min({decision.until, injector_.next_breakpoint(), window_.end});
   return decision;
 }
 
@@ -58,6 +62,14 @@ void Hypervisor::count_exit(VcpuId vcpu, ExitReason reason, Instant now) {
 void Hypervisor::timer_exit(VcpuId vcpu, Interval exit) {
   count_exit(vcpu, ExitReason::timer, exit.end);
   vcpus_[vcpu].last_timer_exit = exit;
+}
+
+bool Hypervisor::breakpoint(VcpuId vcpu, GuestAddress address, Instant now) {
+  const bool is_ours = injector_.trapped(vcpu, address, now);
+  if (is_ours) {
+    count_exit(vcpu, ExitReason::probe, now);
+  }
+  return is_ours;
 }
 
 void Hypervisor::crash(VcpuId vcpu, std::string cause, Instant now) {

@@ -76,6 +76,8 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] virtual bool write_port(VcpuId vcpu, u16 port, u32 value, Instant now);
   [[nodiscard]] std::optional<u32> read_port(VcpuId vcpu, u16 port, Instant now);
   void halt_instruction(VcpuId vcpu, Instant now);
+  // False if the int3 at `address` is the guest's own. Otherwise the vCPU must go on from there.
+  [[nodiscard]] bool breakpoint(VcpuId vcpu, GuestAddress address, Instant now);
   void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
   // A timer stopped the vCPU at the start of `exit`, and the engine learnt of it at the end. If it
   // now loses its pCPU, that time was stolen too.
@@ -139,7 +141,6 @@ class Hypervisor : Scheduler::Observer {
   void probe(VcpuId vcpu, u32 code, Instant now);
 
   // calls.cpp
-  [[nodiscard]] u64 offered_calls() const;
   [[nodiscard]] std::optional<VcpuId> sibling(VcpuId caller, u64 cpu) const;
   [[nodiscard]] const GuestMemory& memory_of(VcpuId vcpu) const;
   i64 send_ipis(VcpuId sender, CallArguments arguments, Instant now);

@@ -24,6 +24,10 @@ void Injector::start(const std::vector<PreemptionPlan>& plans, Interval window, 
         experiments_[vm].value().arm(*point, scale_.reading_at(timetable.due()));
         continue;
       }
+      if (plan.target == PreemptionTarget::at) {
+        traps_.push_back({vm, timetable, Breakpoint(vms_[vm].code, plan.place.address)});
+        continue;
+      }
       for (const CpuId cpu : IdRange<CpuId>(shape_.vcpus_per_vm)) {
         const VcpuId vcpu = shape_.vcpu(vm, cpu);
         timetables_[vcpu].push_back(timetable);
@@ -39,16 +43,47 @@ void Injector::claimed(VcpuId vcpu, ProbePoint point, Instant now) {
   if (!timetable || timetable->due() == never) {
     return;
   }
-  count_hit(vcpu);
-  scheduler_.suspend(vcpu, now, now + timetable->plan().length);
-  // An arming lasts until the next is due, so this claim was for the latest.
-  for (timetable->advance(); timetable->due() <= now; timetable->advance()) {
-    ++vms_[vm].counts.missed;
-  }
+  serve_claim(vcpu, *timetable, now);
   experiments_[vm].value().arm(point, scale_.reading_at(timetable->due()));
 }
 
+bool Injector::trapped(VcpuId vcpu, GuestAddress address, Instant now) {
+  for (Trap& trap : traps_) {
+    if (trap.vm == shape_.vm_of(vcpu) && trap.timetable.plan().place.address == address) {
+      // Otherwise another vCPU has hit it at the same time, and was first to exit.
+      if (trap.breakpoint.is_set()) {
+        trap.breakpoint.set(false);
+        serve_claim(vcpu, trap.timetable, now);
+      }
+      return true;
+    }
+  }
+  return false;
+}
+
+void Injector::serve_claim(VcpuId vcpu, Timetable& timetable, Instant now) {
+  count_hit(vcpu);
+  scheduler_.suspend(vcpu, now, now + timetable.plan().length);
+  // An arming lasts until the next is due, so this claim was for the latest.
+  for (timetable.advance(); timetable.due() <= now; timetable.advance()) {
+    ++vms_[shape_.vm_of(vcpu)].counts.missed;
+  }
+}
+
+Instant Injector::next_breakpoint() const {
+  Instant due = never;
+  for (const Trap& trap : traps_) {
+    due = trap.breakpoint.is_set() ? due : std::min(due, trap.timetable.due());
+  }
+  return due;
+}
+
 void Injector::fire(PcpuId pcpu, Instant now) {
+  for (Trap& trap : traps_) {
+    if (!trap.breakpoint.is_set() && trap.timetable.due() <= now) {
+      trap.breakpoint.set(true);
+    }
+  }
   auto entry = timed_.begin();
   while (entry != timed_.end() && entry->due <= now) {
     const Timed timed = *entry;
@@ -74,6 +109,13 @@ Instant Injector::next_due(VcpuId vcpu) const {
 }
 
 void Injector::finish(Instant end) {
+  for (Trap& trap : traps_) {
+    // A crash report shows the code as it stands in RAM.
+    trap.breakpoint.set(false);
+    for (; trap.timetable.due() < end; trap.timetable.advance()) {
+      ++vms_[trap.vm].counts.missed;
+    }
+  }
   for (Vm& vm : vms_) {
     for (std::optional<Timetable>& timetable : vm.claimable) {
       for (; timetable && timetable->due() < end; timetable->advance()) {

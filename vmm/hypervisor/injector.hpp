@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "breakpoint.hpp"
 #include "experiment_memory.hpp"
 #include "preemption_plan.hpp"
 #include "scheduler.hpp"
@@ -25,19 +26,32 @@ class Injector {
   Injector(VmShape shape, Scheduler& scheduler,
            IdVector<VmId, std::optional<ExperimentMemory>> experiments, TickScale scale);
 
+  // Plans that aim at an instruction need this before start().
+  void attach_code(VmId vm, const GuestMemory& memory) { vms_[vm].code = memory; }
   void start(const std::vector<PreemptionPlan>& plans, Interval window, u64 seed);
+  // A running vCPU has hit an int3 at `address`. False if it is the guest's own.
+  bool trapped(VcpuId vcpu, GuestAddress address, Instant now);
   // A running vCPU has claimed the preemption armed at `point`.
   void claimed(VcpuId vcpu, ProbePoint point, Instant now);
   // Starts the timed preemptions that are due, but for those of vCPUs running on other pCPUs.
   void fire(PcpuId pcpu, Instant now);
   [[nodiscard]] Instant next_due(VcpuId vcpu) const;
+  // When fire() next has a breakpoint to set.
+  [[nodiscard]] Instant next_breakpoint() const;
   // Counts what was due before `end` and never happened as missed.
   void finish(Instant end);
 
   [[nodiscard]] const InjectionCounts& counts(VmId vm) const { return vms_[vm].counts; }
 
  private:
+  struct Trap {
+    VmId vm;
+    Timetable timetable;
+    Breakpoint breakpoint;
+  };
+
   struct Vm {
+    GuestMemory code;
     std::array<std::optional<Timetable>, probe_point_count> claimable;
     InjectionCounts counts;
   };
@@ -54,6 +68,7 @@ class Injector {
 
   void schedule(VcpuId vcpu, std::size_t index);
   void preempt(const Timed& timed, Instant now);
+  void serve_claim(VcpuId vcpu, Timetable& timetable, Instant now);
   void count_hit(VcpuId vcpu);
 
   VmShape shape_;
@@ -64,6 +79,7 @@ class Injector {
   // Each vCPU knows its own next preemption, so its pCPU can set a timer without being poked.
   IdVector<VcpuId, std::vector<Timetable>> timetables_;
   std::set<Timed> timed_;
+  std::vector<Trap> traps_;
 };
 
 }  // namespace pvlab

@@ -6,8 +6,9 @@ namespace pvlab {
 
 Timetable::Timetable(const PreemptionPlan& plan, Interval window, u32 vcpu_count, Random random)
     : plan_(plan), end_(window.end), vcpu_count_(vcpu_count), random_(random), due_(window.start) {
-  // In the middle of each period, so that neither end of the run cuts one short.
-  step(plan_.every / 2);
+  // In the middle of each period, so that neither end of the run cuts one short. But an image may
+  // pass an instruction only once, as it starts.
+  step(plan_.target == PreemptionTarget::at ? 0ns : plan_.every / 2);
 }
 
 void Timetable::advance() { step(plan_.every); }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "guest/runtime/experiment_block.hpp"
+#include "guest_memory.hpp"
 #include "ids.hpp"
 #include "locks/random.hpp"
 #include "vmm/support/time.hpp"
@@ -10,7 +12,14 @@
 namespace pvlab {
 
 // The first three are ProbePoints, by number.
-enum class PreemptionTarget : u32 { holder, waiter, head, random, vcpu };
+enum class PreemptionTarget : u32 { holder, waiter, head, random, vcpu, at };
+
+// An instruction of the guest image.
+struct CodePlace {
+  std::string symbol;  // without one, the offset is from address 0
+  u64 offset = 0;
+  GuestAddress address{};  // filled in by the engine
+};
 
 struct PreemptionPlan {
   PreemptionTarget target = PreemptionTarget::holder;
@@ -19,6 +28,7 @@ struct PreemptionPlan {
   bool random_times = false;  // a Poisson process with `every` as its mean
   CpuId vcpu{};               // for the target `vcpu`
   std::optional<VmId> vm;     // otherwise each VM gets the plan
+  CodePlace place{};          // for the target `at`
 
   // Set if the guest claims these preemptions; otherwise a timer starts them.
   [[nodiscard]] std::optional<ProbePoint> probe_point() const {

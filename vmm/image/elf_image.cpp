@@ -47,6 +47,25 @@ GuestAddress ElfImage::entry() const { return contents_->program.entry; }
 
 GuestAddress ElfImage::end() const { return contents_->program.segments.back().end; }
 
+GuestAddress ElfImage::code_end() const {
+  GuestAddress end{};
+  for (const Segment& segment : contents_->program.segments) {
+    end = segment.executable ? segment.end : end;
+  }
+  return end;
+}
+
+bool ElfImage::is_code(GuestAddress address) const {
+  return std::ranges::any_of(contents_->program.segments, [&](const Segment& segment) {
+    return segment.executable && address >= segment.start && address < segment.end;
+  });
+}
+
+std::vector<std::byte> ElfImage::file_bytes() const {
+  contents_->file.require_unchanged();
+  return contents_->file.read({0, contents_->file.size()}, "its contents");
+}
+
 const ThreadLocalTemplate& ElfImage::thread_locals() const { return contents_->thread_locals; }
 
 void ElfImage::load_into(const GuestMemory& memory) const {

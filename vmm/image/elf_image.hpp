@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "vmm/hypervisor/guest_memory.hpp"
 
@@ -26,6 +27,7 @@ struct Symbol {
   std::string name;  // demangled, and safe to print
   GuestAddress start{};
   u64 size = 0;
+  std::string linker_name{};  // not demangled, and safe to print
 };
 
 class ElfImage {
@@ -39,6 +41,11 @@ class ElfImage {
   [[nodiscard]] GuestAddress entry() const;
   // Just past the highest byte that the image occupies, its BSS included.
   [[nodiscard]] GuestAddress end() const;
+  // Just past its last executable segment.
+  [[nodiscard]] GuestAddress code_end() const;
+  [[nodiscard]] bool is_code(GuestAddress address) const;
+  // The whole file. Throws InputError if it has changed.
+  [[nodiscard]] std::vector<std::byte> file_bytes() const;
   [[nodiscard]] const ThreadLocalTemplate& thread_locals() const;
 
   // `memory` is zeroed and reaches end(). The BSS is left untouched, so it costs nothing.

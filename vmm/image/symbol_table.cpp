@@ -138,7 +138,10 @@ Symbol SymbolTable::symbol(const Entry& entry) const {
     name.resize(longest_name);
     name += "...";
   }
-  return {.name = printable(name), .start = entry.start, .size = entry.size};
+  return {.name = printable(name),
+          .start = entry.start,
+          .size = entry.size,
+          .linker_name = printable(raw_name(entry))};
 }
 
 }  // namespace pvlab

@@ -31,5 +31,7 @@ VmAttachment boot(Vm& vm, VmId id, const Config& config, const ElfImage& image,
 GuestAddress private_steal_record(CpuId cpu);
 
 const ElfImage& built_in_guest();
+// The image that `config` runs. Throws InputError.
+ElfImage image_of(const Config& config);
 
 }  // namespace pvlab::kvm

@@ -10,4 +10,13 @@ const ElfImage& built_in_guest() {
   return image;
 }
 
+ElfImage image_of(const Config& config) {
+  if (!config.image) {
+    return built_in_guest();
+  }
+  return config.image->embedded.empty()
+             ? ElfImage::from_file(config.image->path)
+             : ElfImage::from_bytes(config.image->embedded, config.image->path);
+}
+
 }  // namespace pvlab::kvm

@@ -1,5 +1,6 @@
 #include "engine.hpp"
 
+#include "code_places.hpp"
 #include "running_vms.hpp"
 #include "vmm/measure/recording.hpp"
 
@@ -30,15 +31,6 @@ bool may_move_vcpus(const Config& config) {
          config.shape.total_vcpus() > config.cpus.size();
 }
 
-ElfImage image_of(const Config& config) {
-  if (!config.image) {
-    return built_in_guest();
-  }
-  return config.image->embedded.empty()
-             ? ElfImage::from_file(config.image->path)
-             : ElfImage::from_bytes(config.image->embedded, config.image->path);
-}
-
 RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   const ElfImage image = image_of(config);
   const RamLayout layout = lay_out_ram(config, image);
@@ -56,7 +48,9 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
     }
   }
 
-  RunningVms running(config, vms, std::move(attached), hooks.make_hypervisor);
+  Config located = config;
+  locate_places(located.preemptions, image, vms.front().memory());
+  RunningVms running(located, vms, std::move(attached), hooks.make_hypervisor);
   const Outcome outcome = running.run(hooks);
 
   Recording recording = recording_of(running.hypervisor(), std::move(experiments));

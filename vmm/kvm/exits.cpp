@@ -13,24 +13,6 @@ constexpr u16 serial_port_count = 8;
 constexpr std::byte transmitter_empty{0x60};
 constexpr std::size_t console_batch_bytes = 4096;
 
-std::string describe_fatal_exit(const kvm_run& state) {
-  switch (state.exit_reason) {
-    case KVM_EXIT_MMIO:
-      return fmt::format("an access to physical address {:#x}, which is outside RAM",
-                         state.mmio.phys_addr);
-    case KVM_EXIT_SHUTDOWN:
-      return "a triple fault: an exception that the CPU could not deliver";
-    case KVM_EXIT_INTERNAL_ERROR:
-      return "an instruction that KVM could not emulate. Where KVM emulates ring 0, as "
-             "`pvlab doctor` shows, build without SSE (-mgeneral-regs-only) or use --ring 3";
-    case KVM_EXIT_FAIL_ENTRY:
-      return fmt::format("a CPU state that KVM refused to run (code {:#x})",
-                         state.fail_entry.hardware_entry_failure_reason);
-    default:
-      return fmt::format("KVM exit {}, which pvlab does not handle", state.exit_reason);
-  }
-}
-
 }  // namespace
 
 void RunningVms::handle(const Exit& exit, Instant time) {
@@ -56,8 +38,13 @@ void RunningVms::handle_port(VcpuId id, Instant time) {
   const Vcpu& vcpu = vcpu_of(id);
   const auto& io = vcpu.state().io;
   if (SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
-    const Vm& vm = vms_[config_.shape.vm_of(id)];
+    Vm& vm = vms_[config_.shape.vm_of(id)];
     Trap trap = vm.system().trap_of(vcpu);
+    if (const GuestAddress int3{number(trap.registers.rip) - 1};
+        trap.exception.vector == breakpoint_vector && hypervisor_->breakpoint(id, int3, time)) {
+      vm.system().return_to(vcpu, int3);
+      return;
+    }
     trace_back_system_call(trap.exception, trap.registers, vm.memory());
     notes_[id].at_exception = trap.registers;
     hypervisor_->crash(id, describe_exception(trap.exception, trap.registers, vm.memory()), time);

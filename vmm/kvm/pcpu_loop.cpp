@@ -11,6 +11,8 @@ namespace {
 
 // A sleep can end most of a millisecond late, so the last of a timed idle spell is spun.
 constexpr Nanos sleep_lateness = 1ms;
+// An IPI for a vCPU that is returning from a breakpoint is delivered this much later.
+constexpr Nanos time_to_leave_trap = 100us;
 // A guest that prints faster than its reader takes the text is held up, as by a real UART.
 constexpr std::size_t longest_console_backlog = std::size_t{1} << 20U;
 
@@ -115,13 +117,24 @@ void RunningVms::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
   }
 }
 
+// Next to a breakpoint KVM may have an exception queued, which new registers would lose.
+bool RunningVms::may_be_in_trap(const Vcpu& vcpu) const {
+  const u64 rip = vcpu.registers().rip;
+  return SystemArea::is_in_stub(GuestAddress{rip}) ||
+         std::ranges::any_of(config_.preemptions, [&](const PreemptionPlan& plan) {
+           return plan.target == PreemptionTarget::at && rip - number(plan.place.address) <= 1;
+         });
+}
+
 RunningVms::Exit RunningVms::enter_guest(Alarm& alarm, VcpuId id, Instant until) {
   Vcpu& vcpu = vcpu_of(id);
   VcpuNotes& notes = notes_[id];
   if (std::exchange(notes.yields, false)) {
     sched_yield();
   }
-  if (notes.owed_upcall && !SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
+  if (notes.owed_upcall && may_be_in_trap(vcpu)) {
+    until = std::min(until, now() + time_to_leave_trap);
+  } else if (notes.owed_upcall) {
     if (vcpu.finish_instruction()) {
       return {id, RunEnd::exited, until};
     }

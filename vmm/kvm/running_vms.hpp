@@ -70,6 +70,7 @@ class RunningVms : Mechanism {
   void pcpu_thread(PcpuId id);
   void pcpu_loop(PcpuId id);
   void note_window(Pcpu& pcpu, Dispatch& decision, Instant time);
+  [[nodiscard]] bool may_be_in_trap(const Vcpu& vcpu) const;
   Exit enter_guest(Alarm& alarm, VcpuId id, Instant until);
   void ring_doorbells(std::unique_lock<std::mutex>& lock, std::optional<PcpuId> self);
   void wake_caller();

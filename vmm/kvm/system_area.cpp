@@ -149,11 +149,12 @@ void SystemArea::write_descriptors(u32 vcpu_count) {
   put(gdt + (user_code & ~7U), u64{0x00af'fb00'0000'ffff});
 
   for (u64 vector = 0; vector < vector_count; ++vector) {
-    constexpr u64 breakpoint = 3;  // the only one that ring 3 may raise by name
+    // Ring 3 may raise only the breakpoint by name.
     const u64 stub = stubs + vector * stub_bytes;
-    put(idt + vector * sizeof(Gate), Gate{static_cast<u16>(address_of(stub)), kernel_code, 1,
-                                          static_cast<u8>(vector == breakpoint ? 0xee : 0x8e),
-                                          static_cast<u16>(address_of(stub) >> 16U), 0});
+    put(idt + vector * sizeof(Gate),
+        Gate{static_cast<u16>(address_of(stub)), kernel_code, 1,
+             static_cast<u8>(vector == breakpoint_vector ? 0xee : 0x8e),
+             static_cast<u16>(address_of(stub) >> 16U), 0});
     // out %al, $0xe0; iretq. It changes no register: the host knows the vector by RIP.
     put(stub, std::array<u8, 4>{0xe6, 0xe0, 0x48, 0xcf});
   }
@@ -213,6 +214,13 @@ Trap SystemArea::trap_of(const Vcpu& vcpu) const {
   trap.registers.rflags = pop();
   trap.registers.general[rsp_index] = pop();
   return trap;
+}
+
+void SystemArea::return_to(const Vcpu& vcpu, GuestAddress rip) {
+  const GuestAddress top{vcpu.registers().rsp - number(base)};
+  if (auto* saved = GuestMemory(bytes()).object<GuestAddress>(top)) {
+    *saved = rip;
+  }
 }
 
 }  // namespace pvlab::kvm

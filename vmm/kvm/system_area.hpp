@@ -7,6 +7,8 @@
 
 namespace pvlab::kvm {
 
+inline constexpr u8 breakpoint_vector = 3;
+
 // The guest's state when it took an exception.
 struct Trap {
   CpuException exception;
@@ -28,6 +30,8 @@ class SystemArea {
   [[nodiscard]] static bool is_in_stub(GuestAddress rip);
   // For a vCPU that has exited from a stub.
   [[nodiscard]] Trap trap_of(const Vcpu& vcpu) const;
+  // Sets where the stub returns to, for an exception without an error code.
+  void return_to(const Vcpu& vcpu, GuestAddress rip);
 
  private:
   template <class T>

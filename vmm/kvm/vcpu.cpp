@@ -1,5 +1,6 @@
 #include "vcpu.hpp"
 
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 
 #include <cerrno>
@@ -56,6 +57,16 @@ void Vcpu::set_special_registers(const kvm_sregs& registers) const {
   control(file_, KVM_SET_SREGS, &registers, "put a vCPU in 64-bit mode");
 }
 
+VectorRegisters Vcpu::vector_registers() const {
+  VectorRegisters registers{};
+  control(file_, KVM_GET_XSAVE, &registers, "read a vCPU's vector registers");
+  return registers;
+}
+
+void Vcpu::set_vector_registers(const VectorRegisters& registers) const {
+  control(file_, KVM_SET_XSAVE, &registers, "set a vCPU's vector registers");
+}
+
 void Vcpu::set_cpuid(const CpuidTable& table) const {
   control(file_, KVM_SET_CPUID2, &table, "set a vCPU's features");
 }
@@ -91,6 +102,24 @@ Registers registers_of(const kvm_regs& registers) {
   Registers result{.rip = GuestAddress{registers.rip}, .rflags = registers.rflags};
   std::memcpy(result.general.data(), &registers, sizeof result.general);
   return result;
+}
+
+std::string describe_fatal_exit(const kvm_run& state) {
+  switch (state.exit_reason) {
+    case KVM_EXIT_MMIO:
+      return fmt::format("an access to physical address {:#x}, which is outside RAM",
+                         state.mmio.phys_addr);
+    case KVM_EXIT_SHUTDOWN:
+      return "a triple fault: an exception that the CPU could not deliver";
+    case KVM_EXIT_INTERNAL_ERROR:
+      return "an instruction that KVM could not emulate. Where KVM emulates ring 0, as "
+             "`pvlab doctor` shows, build without SSE (-mgeneral-regs-only) or use --ring 3";
+    case KVM_EXIT_FAIL_ENTRY:
+      return fmt::format("a CPU state that KVM refused to run (code {:#x})",
+                         state.fail_entry.hardware_entry_failure_reason);
+    default:
+      return fmt::format("KVM exit {}, which pvlab does not handle", state.exit_reason);
+  }
 }
 
 }  // namespace pvlab::kvm

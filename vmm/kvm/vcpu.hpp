@@ -6,6 +6,9 @@
 
 namespace pvlab::kvm {
 
+// The x87, SSE and AVX state, as in a kvm_xsave.
+using VectorRegisters = std::array<u32, 1024>;
+
 // One of KVM's vCPUs. One thread at a time may use it.
 class Vcpu {
  public:
@@ -28,6 +31,8 @@ class Vcpu {
 
   [[nodiscard]] kvm_sregs special_registers() const;
   void set_special_registers(const kvm_sregs& registers) const;
+  [[nodiscard]] VectorRegisters vector_registers() const;
+  void set_vector_registers(const VectorRegisters& registers) const;
   void set_cpuid(const CpuidTable& table) const;
   // False if KVM refuses.
   [[nodiscard]] bool set_msr(u32 index, u64 value) const;
@@ -44,5 +49,7 @@ class Vcpu {
 };
 
 Registers registers_of(const kvm_regs& registers);
+// For an exit that is neither I/O nor HLT.
+std::string describe_fatal_exit(const kvm_run& state);
 
 }  // namespace pvlab::kvm

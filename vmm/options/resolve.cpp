@@ -172,6 +172,11 @@ void check_queue_head(const Selection& lock, const Config& config) {
 void check_claimed_preemptions(const Config& config, VmId vm) {
   std::array<bool, probe_point_count> taken{};
   for (const PreemptionPlan& plan : config.preemptions) {
+    if (plan.target == PreemptionTarget::at && config.engine != EngineKind::kvm) {
+      throw InputError(
+          "the target at stops a vCPU at a machine instruction, which only KVM can do. Use "
+          "--engine kvm, or preempt the holder, a waiter or the head.");
+    }
     const std::optional<ProbePoint> point = plan.probe_point();
     if (!point || plan.vm.value_or(vm) != vm) {
       continue;

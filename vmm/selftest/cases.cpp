@@ -18,9 +18,8 @@ constexpr ExitRule returns(u64 vcpus) { return exactly(vcpus, Exit::other); }
 
 const std::vector<SchedulerKind> vmm_only{SchedulerKind::vmm};
 
-constexpr PreemptionPlan preempt_any{
-    .target = PreemptionTarget::random, .every = 3ms, .length = 1ms};
-constexpr PreemptionPlan preempt_at_random_times{
+const PreemptionPlan preempt_any{.target = PreemptionTarget::random, .every = 3ms, .length = 1ms};
+const PreemptionPlan preempt_at_random_times{
     .target = PreemptionTarget::random, .every = 1ms, .length = 300us, .random_times = true};
 
 std::vector<Case> detection_cases() {
