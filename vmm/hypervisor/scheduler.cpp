@@ -29,6 +29,10 @@ void Scheduler::restart(Instant now) {
     set_state(id, VcpuState::runnable, now);
   }
   start_all(now);
+  // A saturated FIFO lock keeps its first order for ever, and pCPUs are numbered socket by socket.
+  for (std::size_t left = pokes_.size(); left > 1; --left) {
+    std::swap(pokes_[left - 1], pokes_[random_.below(left)]);
+  }
 }
 
 // Queue orders and first slices are random. In step, the pCPUs would gang-schedule each VM.
