@@ -56,7 +56,10 @@ std::optional<std::string> nearest_name(std::string_view typed,
 }
 
 std::optional<std::size_t> find_name(std::string_view typed, std::span<const std::string> names) {
-  const auto found = std::find(names.begin(), names.end(), normalised(typed));
+  const std::string wanted = normalised(typed);
+  const auto found = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
+    return normalised(name) == wanted;
+  });
   return found == names.end() ? std::nullopt
                               : std::optional(static_cast<std::size_t>(found - names.begin()));
 }
