@@ -9,6 +9,7 @@
 #include "names.hpp"
 #include "profile_file.hpp"
 #include "profile_keys.hpp"
+#include "shipped_file.hpp"
 #include "text.hpp"
 
 namespace pvlab {
@@ -16,22 +17,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-struct ShippedFile {
-  std::string_view name;
-  std::string_view text;
-};
-
 constexpr std::array shipped_files{
 #include "shipped_machines.inc"
 };
-
-Names shipped_names() {
-  Names names;
-  for (const ShippedFile& file : shipped_files) {
-    names.emplace_back(file.name);
-  }
-  return names;
-}
 
 // A path may have colons of its own, so the longest that exists is taken.
 std::string_view machine_in_spec(std::string_view spec) {
@@ -44,12 +32,8 @@ std::string_view machine_in_spec(std::string_view spec) {
 }
 
 MachineProfile load_machine(std::string_view typed) {
-  const Names names = shipped_names();
-  std::error_code ignored;
-  const bool is_file =
-      typed.find_first_of("./") != std::string_view::npos ||
-      (!find_name(typed, names) && std::filesystem::is_regular_file(typed, ignored));
-  if (!is_file) {
+  const Names names = names_of(shipped_files);
+  if (!names_a_file(typed, names)) {
     return shipped_machines()[index_of_name(typed, names, "machine")];
   }
   MachineProfile machine = profile_from_toml(read_toml(typed, profile_schema));

@@ -64,7 +64,13 @@ std::string across(const Json& list, const char* path) {
   return join(figures, " ");
 }
 
-Row row_of(const Measurement& run) {
+Row row_of(const Json& entry) {
+  Row row;
+  flatten(entry, "", row);
+  return row;
+}
+
+Json flat_entry(const Measurement& run) {
   Json entry = run_entry(run);
   entry["node_longest_wait_ns"] = across(entry["numa_nodes"], "/longest_wait_ns");
   entry["vm_acquisitions_per_s"] = across(entry["vms"], "/acquisitions_per_s");
@@ -72,25 +78,25 @@ Row row_of(const Measurement& run) {
   entry.erase("numa_nodes");
   entry.erase("vms");
   entry.erase("vcpus");
-  Row row;
-  flatten(entry, "", row);
-
   const RunResult* result = &run.result;
   const std::optional<double> steal = digest_of({&result, 1}).steal;
-  row.columns.emplace_back("steal_share");
-  row.values.push_back(steal ? value_of(*steal) : "");
-  return row;
+  entry["steal_share"] = steal ? Json(*steal) : Json();
+  return entry;
 }
 
 }  // namespace
+
+std::string csv_header(const Json& entry) { return join(row_of(entry).columns, ",") + "\n"; }
+
+std::string csv_line(const Json& entry) { return join(row_of(entry).values, ",") + "\n"; }
 
 std::string render_csv(const Report& report) {
   // Any run has the same columns, so there is a header even when nothing ran.
   Measurement blank;
   blank.result.config.image.emplace();
-  std::string text = join(row_of(blank).columns, ",") + "\n";
+  std::string text = csv_header(flat_entry(blank));
   for (const Measurement& run : report.runs) {
-    text += join(row_of(run).values, ",") + "\n";
+    text += csv_line(flat_entry(run));
   }
   return text;
 }

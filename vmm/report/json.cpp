@@ -255,6 +255,8 @@ Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
   return entry;
 }
 
+}  // namespace
+
 Json host_entry(const HostFacts& host) {
   Json entry;
   entry["pvlab_version"] = std::string(pvlab_version());
@@ -266,8 +268,6 @@ Json host_entry(const HostFacts& host) {
   entry["cpu_quota"] = figure(host.cpu_quota);
   return entry;
 }
-
-}  // namespace
 
 Json run_entry(const Measurement& run) {
   const RunResult& result = run.result;
@@ -294,6 +294,11 @@ Json run_entry(const Measurement& run) {
   return entry;
 }
 
+std::string json_text(const Json& document) {
+  // A path or an argument need not be UTF-8.
+  return document.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
 std::string render_json(const Report& report) {
   Json document;
   document["schema"] = result_schema;
@@ -310,8 +315,7 @@ std::string render_json(const Report& report) {
   for (const Measurement& run : report.runs) {
     document["runs"].push_back(run_entry(run));
   }
-  // A path or an argument need not be UTF-8.
-  return document.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+  return json_text(document);
 }
 
 }  // namespace pvlab

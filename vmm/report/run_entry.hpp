@@ -3,6 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "host_facts.hpp"
 #include "vmm/study/study.hpp"
 
 namespace pvlab {
@@ -11,5 +12,12 @@ using Json = nlohmann::ordered_json;
 
 // Every run has the same keys: a figure that is absent is null.
 Json run_entry(const Measurement& run);
+
+// For other reports too.
+Json host_entry(const HostFacts& host);
+std::string json_text(const Json& document);
+// Of an object, whose inner objects' keys get the outer key as a prefix.
+std::string csv_header(const Json& entry);
+std::string csv_line(const Json& entry);
 
 }  // namespace pvlab
