@@ -125,17 +125,24 @@ i64 Hypervisor::send_ipis(VcpuId sender, CallArguments arguments, Instant now) {
     for (u64 bits = arguments.at(half); bits != 0; bits &= bits - 1) {
       const auto offset = static_cast<u64>(std::countr_zero(bits));
       const std::optional<VcpuId> target = sibling(sender, base + half * 64 + offset);
-      signalled += target && interrupt(*target, now) ? 1 : 0;
+      signalled += target && interrupt(sender, *target, now) ? 1 : 0;
     }
   }
   return signalled;
 }
 
-bool Hypervisor::interrupt(VcpuId target, Instant now) {
+void Hypervisor::note_signal(SignalKind kind, VcpuId sender, VcpuId target, Instant now) {
+  const Nanos absent =
+      scheduler_.state(target) == VcpuState::running ? 0ns : now - scheduler_.state_since(target);
+  journal_.add(Signal{now, absent, sender, target, kind}, window_);
+}
+
+bool Hypervisor::interrupt(VcpuId sender, VcpuId target, Instant now) {
   Vcpu& vcpu = vcpus_[target];
   if (vcpu.presence == Presence::offline || vcpu.presence == Presence::done) {
     return false;
   }
+  note_signal(SignalKind::ipi, sender, target, now);
   if (vcpu.mailbox == nullptr) {
     end_wait(target, now);
     return true;
@@ -211,6 +218,7 @@ void Hypervisor::end_wait(VcpuId target, Instant now) {
 }
 
 void Hypervisor::kick(VcpuId caller, VcpuId target, Instant now) {
+  note_signal(SignalKind::kick, caller, target, now);
   end_wait(target, now);
   if (settings_.switches.boost_on_kick) {
     yield_to(caller, target, now);

@@ -17,6 +17,16 @@ IdVector<VmId, std::optional<ExperimentMemory>> experiments_of(
   return experiments;
 }
 
+IdVector<VmId, ExperimentMemory> built_in_guests_of(const IdVector<VmId, VmAttachment>& vms) {
+  IdVector<VmId, ExperimentMemory> experiments;
+  for (const VmAttachment& vm : vms) {
+    if (vm.experiment) {
+      experiments.push_back(*vm.experiment);
+    }
+  }
+  return experiments;
+}
+
 }  // namespace
 
 Hypervisor::Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment> vms,
@@ -24,6 +34,7 @@ Hypervisor::Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment>
     : settings_(std::move(settings)),
       mechanism_(mechanism),
       vcpus_(settings_.shape.total_vcpus()),
+      journal_(settings_.shape, settings_.scale, built_in_guests_of(vms), settings_.trace_capacity),
       scheduler_(settings_.scheduler, *this),
       injector_(settings_.shape, scheduler_, experiments_of(vms), settings_.scale),
       offered_calls_(offered_calls(settings_.hidden)) {
@@ -133,6 +144,7 @@ void Hypervisor::state_changed(VcpuId id, VcpuState from, Interval spent, VcpuSt
 void Hypervisor::account_for(VcpuId id, VcpuState state, Interval spent) {
   Vcpu& vcpu = vcpus_[id];
   vcpu.account.times.add(state, window_.overlap(spent));
+  journal_.add(Spell{spent, vcpu.account.times.steal, id, scheduler_.pcpu_of(id), state}, window_);
   if (is_stolen(state) && grid_.count != 0) {
     const TickInterval ticks{settings_.scale.reading_at(spent.start),
                              settings_.scale.reading_at(spent.end)};

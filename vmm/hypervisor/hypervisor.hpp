@@ -16,6 +16,7 @@
 #include "host_options.hpp"
 #include "hypercalls/abi.h"
 #include "injector.hpp"
+#include "journal.hpp"
 #include "scheduler.hpp"
 
 namespace pvlab {
@@ -31,6 +32,7 @@ struct HypervisorSettings {
   Nanos warm_up{};
   std::optional<Nanos> duration;
   u64 sample_count = 0;
+  u32 trace_capacity = 0;
 };
 
 struct VmAttachment {
@@ -97,6 +99,7 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] const std::optional<VmEnd>& end_of(VmId vm) const { return vms_[vm].end; }
   [[nodiscard]] const InjectionCounts& injections(VmId vm) const { return injector_.counts(vm); }
   [[nodiscard]] const VcpuAccount& account(VcpuId vcpu) const { return vcpus_[vcpu].account; }
+  [[nodiscard]] const Journal& journal() const { return journal_; }
   // Includes the spell that the vCPU is in.
   [[nodiscard]] TimeSplit times_until(VcpuId vcpu, Instant now) const;
   [[nodiscard]] const pvlab_steal_record* steal_record(VcpuId vcpu) const {
@@ -144,7 +147,8 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] std::optional<VcpuId> sibling(VcpuId caller, u64 cpu) const;
   [[nodiscard]] const GuestMemory& memory_of(VcpuId vcpu) const;
   i64 send_ipis(VcpuId sender, CallArguments arguments, Instant now);
-  bool interrupt(VcpuId target, Instant now);
+  bool interrupt(VcpuId sender, VcpuId target, Instant now);
+  void note_signal(SignalKind kind, VcpuId sender, VcpuId target, Instant now);
   i64 set_steal_record(VcpuId id, u64 argument);
   i64 set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler);
   void raise_missed_interrupt(VcpuId id);
@@ -159,6 +163,7 @@ class Hypervisor : Scheduler::Observer {
   Mechanism& mechanism_;
   IdVector<VmId, Vm> vms_;
   IdVector<VcpuId, Vcpu> vcpus_;
+  Journal journal_;
   Scheduler scheduler_;
   Injector injector_;
   u64 offered_calls_;

@@ -32,7 +32,7 @@ bool Hypervisor::write_port(VcpuId vcpu, u16 port, u32 value, Instant now) {
       // Like hardware, the device drops what is addressed to nobody.
       if (const std::optional<VcpuId> target = sibling(vcpu, value >> 16U)) {
         vcpus_[*target].device_actions |= 1U << value % 32;
-        interrupt(*target, now);
+        interrupt(vcpu, *target, now);
       }
       return true;
     case PVLAB_PORT_IPI_CLEAR:

@@ -112,6 +112,7 @@ HypervisorSettings hypervisor_settings(const Config& config, IdVector<PcpuId, No
       .warm_up = config.warm_up,
       .duration = config.image ? config.timeout : config.duration,
       .sample_count = config.image ? 0 : sample_count(config),
+      .trace_capacity = config.trace_capacity,
   };
 }
 
