@@ -34,7 +34,7 @@ template <Lock L>
 // A lock without a shared mode takes readers exclusively.
 template <Lock L>
 void acquire_to_read(L& lock) {
-  if constexpr (requires { lock.lock_shared(); }) {
+  if constexpr (SharedLock<L>) {
     lock.lock_shared();
   } else {
     acquire(lock);
@@ -43,7 +43,7 @@ void acquire_to_read(L& lock) {
 
 template <Lock L>
 bool try_to_read(L& lock) {
-  if constexpr (requires { lock.lock_shared(); }) {
+  if constexpr (SharedLock<L>) {
     return lock.try_lock_shared();
   } else {
     return try_acquire(lock);
@@ -52,7 +52,7 @@ bool try_to_read(L& lock) {
 
 template <Lock L>
 void release_after_reading(L& lock) {
-  if constexpr (requires { lock.lock_shared(); }) {
+  if constexpr (SharedLock<L>) {
     lock.unlock_shared();
   } else {
     release(lock);
