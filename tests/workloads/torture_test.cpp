@@ -33,13 +33,17 @@ const std::map<std::string, Names> slow_paths{
     {"auto", {"lock_slowpath", "pv_wait_head", "pv_kick_unlock"}},
 };
 
-// Parameters that take a lock down other paths, or down rare ones more often. Rounds alternate
-// between these and the defaults.
-const std::map<std::string, std::string> variants{
-    {"qspinlock", ":tail-exchange=loop:pending-loops=1"},
-    {"pv-qspinlock", ":wait-early=preempted:spin-threshold=64:check-period=4"},
-    {"cna", ":shuffle-reduction=1:threshold=5ms"},
-    {"qrwlock", ":inner=ticket"},
+// Options that take a lock down other paths, or down rare ones more often. After a round with the
+// defaults, these take turns.
+const std::map<std::string, std::vector<Values>> variants{
+    {"qspinlock", {{{"lock", "qspinlock:tail-exchange=loop:pending-loops=1"}}}},
+    {"pv-qspinlock",
+     {{{"lock", "pv-qspinlock:wait-early=preempted:spin-threshold=64:check-period=4"}}}},
+    {"cna",
+     {{{"lock", "cna:shuffle-reduction=1:threshold=20us"}, {"nodes", "2"}},
+      // With every successor remote and no flush, the primary queue runs empty.
+      {{"lock", "cna:shuffle-reduction=1:threshold=1s"}, {"nodes", "6"}}}},
+    {"qrwlock", {{{"lock", "qrwlock:inner=ticket"}}}},
 };
 
 std::vector<std::string> real_locks() {
@@ -77,15 +81,14 @@ class Torture : public testing::TestWithParam<std::string> {
         missing.erase(name);
       }
     };
-    const auto variant = variants.find(GetParam());
-    const int fewest_rounds = variant == variants.end() ? 1 : 2;
-    constexpr int most_rounds = 40;
-    for (int round = 1; round <= fewest_rounds || (round <= most_rounds && !missing.empty());
+    const std::vector<Values> others =
+        variants.contains(GetParam()) ? variants.at(GetParam()) : std::vector<Values>{};
+    constexpr std::size_t most_rounds = 100;
+    for (std::size_t round = 0; round <= others.size() || (round < most_rounds && !missing.empty());
          ++round) {
-      values["lock"] =
-          GetParam() + (round % 2 == 0 && variant != variants.end() ? variant->second : "");
       values["seed"] = std::to_string(round);
-      const RunResult result = run(values);
+      const RunResult result =
+          run(round == 0 || others.empty() ? values : with(others[round % others.size()], values));
       ASSERT_TRUE(result.status == RunStatus::ok) << "seed " << round << ": " << result.failure;
       for (std::size_t i = 0; i < event_count; ++i) {
         reached(event_names.at(i), result.total.events.at(i));
