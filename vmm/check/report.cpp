@@ -33,8 +33,9 @@ constexpr std::array tallies{
     Tally{"stale_hints", "stale hints", &Reached::stale_hints}};
 
 std::string replay_command(const Verdict& verdict, const Finding& finding) {
-  return fmt::format("pvlab check --{} {} --replay {}", verdict.is_lock ? "lock" : "protocol",
-                     shell_word(verdict.subject), shell_word(finding.schedule));
+  return fmt::format("pvlab check --{} {}{}", verdict.is_lock ? "lock" : "protocol",
+                     shell_word(verdict.subject),
+                     finding.schedule.empty() ? "" : " --replay " + shell_word(finding.schedule));
 }
 
 // Whether the lock has shown that it has this part at all.
@@ -107,7 +108,7 @@ std::string render_coverage(const Verdict& verdict, Detail detail, Colour colour
 std::string render_trace(std::span<const TraceLine> lines, Detail detail, Colour colour) {
   constexpr std::size_t head = 15;
   constexpr std::size_t tail = 45;
-  std::string text = "  step  CPU\n";
+  std::string text = lines.empty() ? "" : "  step  CPU\n";
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (detail != Detail::full && i == head && lines.size() > head + tail + 1) {
       text +=
@@ -147,6 +148,7 @@ Json finding_entry(const Verdict& verdict, const Finding& finding) {
 Json verdict_entry(const Verdict& verdict) {
   Json entry{{"name", verdict.subject},
              {"kind", verdict.is_lock ? "lock" : "protocol"},
+             {"sha256", verdict.sha256 ? Json(*verdict.sha256) : Json()},
              {"status", verdict.finding           ? "failed"
                         : verdict.was_interrupted ? "interrupted"
                                                   : "ok"},

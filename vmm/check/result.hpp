@@ -27,7 +27,7 @@ struct Reached {
 struct Finding {
   Fault fault;
   std::string message;
-  std::string schedule;  // what --replay takes
+  std::string schedule;  // what --replay takes; empty if none is known
   u32 disturbances = 0;
   std::vector<TraceLine> trace;
 };
@@ -49,6 +49,7 @@ struct Verdict {
   std::vector<Coverage> coverage;
   Reached reached;
   std::optional<Finding> finding;
+  std::optional<std::string> sha256;  // of a user's lock
 };
 
 }  // namespace pvlab::check

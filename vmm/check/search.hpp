@@ -2,10 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "result.hpp"
 #include "scenario.hpp"
+
+namespace pvlab {
+class OwnLock;
+}
 
 namespace pvlab::check {
 
@@ -13,6 +18,7 @@ struct Subject {
   std::string name;
   bool is_lock = true;
   std::vector<Scenario> scenarios;
+  std::shared_ptr<const OwnLock> own;  // if the lock is a user's
 };
 
 // Each count is for one scenario.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "vmm/own_lock/watchdog.hpp"
+
 namespace pvlab::check {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr std::size_t stack_bytes = 192 << 10;
 
 void on_fatal_signal(int signal) {
   if (!is_in_checked_code) {
+    own::Watchdog::pass_on_fault(signal);
     std::signal(signal, SIG_DFL);
     std::raise(signal);
     return;

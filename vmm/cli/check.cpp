@@ -8,12 +8,15 @@
 #include "interruption.hpp"
 #include "streams.hpp"
 #include "vmm/check/lock_scenarios.hpp"
+#include "vmm/check/own_lock.hpp"
 #include "vmm/check/protocols.hpp"
 #include "vmm/check/report.hpp"
+#include "vmm/options/lock_spec.hpp"
 #include "vmm/options/names.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/spec.hpp"
 #include "vmm/options/text.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 namespace pvlab {
 namespace {
@@ -41,10 +44,13 @@ std::vector<std::string> names_of(const std::vector<Named>& items) {
 }
 
 Subject subject_for(std::string_view spec) {
-  const Selection selection = select_from(lock_catalogue(), spec, "lock");
-  const auto lock =
-      std::ranges::find(check::built_in_locks(), selection.name, &check::LockEntry::name);
-  Subject subject = check::lock_subject(*lock, selection.values);
+  const Selection selection = select_lock(spec);
+  const check::LockEntry& lock =
+      selection.own
+          ? selection.own->load<check::LockEntry>(OwnLock::Target::checker, "")
+          : *std::ranges::find(check::built_in_locks(), selection.name, &check::LockEntry::name);
+  Subject subject = check::lock_subject(lock, selection.values);
+  subject.own = selection.own;
   subject.name = selection.spec;
   return subject;
 }
@@ -66,7 +72,7 @@ std::vector<Subject> subjects_for(const TextOptions& options) {
   const std::vector<Subject> protocols = check::protocol_subjects();
   std::vector<Subject> subjects;
   read_option(options, "lock", [&](std::string_view list) {
-    for (const std::string_view spec : split(list, ',')) {
+    for (const std::string_view spec : split_locks(list)) {
       subjects.push_back(subject_for(spec));
     }
   });
@@ -133,10 +139,13 @@ ExitStatus check_subjects(const TextOptions& options) {
   std::size_t failures = 0;
   for (std::size_t i = 0; i < subjects.size() && !was_interrupted(); ++i) {
     read_option(options, "replay", [&](std::string_view schedule) {
-      verdicts.push_back(check::replay(subjects[i], schedule));
+      verdicts.push_back(check::watch_over(subjects[i], effort, [&](const check::Effort&) {
+        return check::replay(subjects[i], schedule);
+      }));
     });
     if (!replays) {
-      verdicts.push_back(check::search(subjects[i], effort));
+      verdicts.push_back(check::watch_over(subjects[i], effort,
+                                           std::bind_front(check::search, std::cref(subjects[i]))));
     }
     failures += verdicts.back().finding ? 1 : 0;
     show((i == 0 ? "" : "\n") + check::render_verdict(verdicts.back(), detail, colour));
@@ -168,11 +177,13 @@ bound {}, and {} random ones. Exits with 1 if a schedule fails.
 Examples:
   pvlab check
   pvlab check --lock broken
+  pvlab check --lock ./mylock.hpp
   pvlab check --lock qspinlock:pending-loops=1 --scenario trio --bound 5
   pvlab check --protocol ipi-mailbox --format json
 )",
           usual.systematic, usual.bound, usual.random),
-      .options = {{"lock", "SPEC[,SPEC...]", "The locks to check", FieldForm::list},
+      .options = {{"lock", "SPEC[,SPEC...]", "The locks to check: names, or your own files",
+                   FieldForm::list},
                   {"protocol", "NAME[,NAME...]", "steal-record, ipi-mailbox", FieldForm::list},
                   {"scenario", "NAME[,NAME...]", "Only these scenarios", FieldForm::list},
                   {"bound", "N",

@@ -32,6 +32,7 @@ Command compare_command();
 Command steal_command();
 Command selftest_command();
 Command check_command();
+Command new_lock_command();
 Command calibrate_command();
 Command list_command();
 Command doctor_command();

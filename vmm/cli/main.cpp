@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "streams.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 int main(int argc, char** argv) {
   using namespace pvlab;
@@ -14,9 +15,11 @@ int main(int argc, char** argv) {
   ExitStatus status = ExitStatus::host_lacks;
   try {
     reserve_standard_streams();
-    const std::array commands{run_command(),      compare_command(), steal_command(),
-                              selftest_command(), check_command(),   calibrate_command(),
-                              list_command(),     doctor_command()};
+    OwnLock::on_compiling(
+        [](std::string_view line) { write_notice("pvlab: " + std::string(line) + "\n"); });
+    const std::array commands{run_command(),       compare_command(), steal_command(),
+                              selftest_command(),  check_command(),   new_lock_command(),
+                              calibrate_command(), list_command(),    doctor_command()};
     status = dispatch(commands, {argv + std::min(argc, 1), argv + argc});
   } catch (const InputError& error) {
     write_error(error.what());

@@ -35,7 +35,7 @@ RunResult run_experiment(const Config& config, const RunHooks& hooks) {
     return native::run(config, hooks);
   }
   if (config.engine == EngineKind::sim) {
-    return sim::run(config, hooks, sim::built_in_entry);
+    return sim::run(config, hooks);
   }
 #if PVLAB_HAS_KVM
   return kvm::run(config, hooks);

@@ -31,7 +31,8 @@ VmAttachment boot(Vm& vm, VmId id, const Config& config, const ElfImage& image,
 GuestAddress private_steal_record(CpuId cpu);
 
 const ElfImage& built_in_guest();
-// The image that `config` runs. Throws InputError.
-ElfImage image_of(const Config& config);
+// The image that a VM runs: the user's, the built-in guest, or one compiled for a user's lock.
+// Throws InputError.
+ElfImage image_of(const Config& config, VmId vm = {});
 
 }  // namespace pvlab::kvm

@@ -1,5 +1,6 @@
 #include "boot.hpp"
 #include "vmm/image/embedded.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 PVLAB_EMBED_IMAGE(experiment_image)
 
@@ -10,9 +11,13 @@ const ElfImage& built_in_guest() {
   return image;
 }
 
-ElfImage image_of(const Config& config) {
+ElfImage image_of(const Config& config, VmId vm) {
   if (!config.image) {
-    return built_in_guest();
+    const VmProgram& program = config.programs[vm];
+    const auto& own = program.lock.own;
+    return own ? ElfImage::from_bytes(own->build(OwnLock::Target::guest, program.workload.name),
+                                      own->path())
+               : built_in_guest();
   }
   return config.image->embedded.empty()
              ? ElfImage::from_file(config.image->path)

@@ -1,5 +1,7 @@
 #include "engine.hpp"
 
+#include <map>
+
 #include "code_places.hpp"
 #include "running_vms.hpp"
 #include "vmm/measure/recording.hpp"
@@ -31,25 +33,57 @@ bool may_move_vcpus(const Config& config) {
          config.shape.total_vcpus() > config.cpus.size();
 }
 
+// A user's lock has an image of its own for each workload, in which addresses differ.
+bool share_image(const VmProgram& a, const VmProgram& b) {
+  return a.lock.own == b.lock.own && (!a.lock.own || a.workload.name == b.workload.name);
+}
+
+void locate_in_each_image(Config& config, const IdVector<VmId, ElfImage>& images,
+                          const IdVector<VmId, Vm>& vms) {
+  if (std::ranges::all_of(config.programs, [&](const VmProgram& program) {
+        return share_image(program, config.programs.front());
+      })) {
+    locate_places(config.preemptions, images.front(), vms.front().memory());
+    return;
+  }
+  std::map<VmId, std::vector<PreemptionPlan>> by_vm;
+  for (PreemptionPlan& plan : config.preemptions) {
+    if (plan.target != PreemptionTarget::at) {
+      continue;
+    }
+    if (!plan.vm) {
+      throw InputError("--preempt: these VMs run different images. Give at: its VM with vm=N.");
+    }
+    std::vector<PreemptionPlan>& so_far = by_vm[*plan.vm];
+    so_far.push_back(plan);
+    locate_places(so_far, images[*plan.vm], vms[*plan.vm].memory());
+    plan = so_far.back();
+  }
+}
+
 RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
-  const ElfImage image = image_of(config);
-  const RamLayout layout = lay_out_ram(config, image);
+  IdVector<VmId, ElfImage> images;
+  IdVector<VmId, RamLayout> layouts;
+  for (const VmId id : IdRange<VmId>(config.shape.vms)) {
+    images.push_back(config.image && !images.empty() ? images.front() : image_of(config, id));
+    layouts.push_back(lay_out_ram(config, images[id]));
+  }
   const Device device(config.kvm_device);
   IdVector<VmId, Vm> vms;
   IdVector<VmId, VmAttachment> attached;
   IdVector<VmId, ExperimentMemory> experiments;
   vms.reserve(config.shape.vms);
   for (const VmId id : IdRange<VmId>(config.shape.vms)) {
-    Vm& vm = vms.emplace_back(device, VmSettings{layout.ram_bytes, config.shape.vcpus_per_vm,
+    Vm& vm = vms.emplace_back(device, VmSettings{layouts[id].ram_bytes, config.shape.vcpus_per_vm,
                                                  config.hidden.has(Feature::hypervisor)});
-    attached.push_back(boot(vm, id, config, image, layout));
+    attached.push_back(boot(vm, id, config, images[id], layouts[id]));
     if (attached[id].experiment) {
       experiments.push_back(*attached[id].experiment);
     }
   }
 
   Config located = config;
-  locate_places(located.preemptions, image, vms.front().memory());
+  locate_in_each_image(located, images, vms);
   RunningVms running(located, vms, std::move(attached), hooks.make_hypervisor);
   const Outcome outcome = running.run(hooks);
 
@@ -62,9 +96,12 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   RunResult result = measure(config, recording);
   result.noise = running.noise();
   add_verdict(result, outcome, running.hypervisor(),
-              {[&](VcpuId id) { return describe_place(image, running.registers(id).rip); },
+              {[&](VcpuId id) {
+                 return describe_place(images[config.shape.vm_of(id)], running.registers(id).rip);
+               },
                [&](VcpuId id) {
-                 return describe_registers_and_code(running.registers(id), image,
+                 return describe_registers_and_code(running.registers(id),
+                                                    images[config.shape.vm_of(id)],
                                                     vms[config.shape.vm_of(id)].memory());
                }});
   return result;

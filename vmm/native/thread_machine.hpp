@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "guest/runtime/guest_platform.hpp"
+#include "guest/workloads/entry.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::native {
@@ -43,5 +44,12 @@ struct ThreadMachine : guest::HardwareMachine<ThreadMachine, PVLAB_MAX_VCPUS> {
 
 using ThreadPlatform = guest::GuestPlatform<ThreadMachine>;
 static_assert(Platform<ThreadPlatform>);
+
+// An entry, with the copy of the Machine that it was linked to: a user's lock brings its own.
+struct ThreadProgram {
+  guest::Entry entry;
+  void (*attach)(CpuId, ProcessLink&) = ThreadMachine::attach;
+  Nanos (*time_asleep)(CpuId) = ThreadMachine::time_asleep;
+};
 
 }  // namespace pvlab::native

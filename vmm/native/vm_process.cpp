@@ -9,30 +9,40 @@
 
 #include "guest/workloads/all.hpp"
 #include "vmm/measure/setup.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 namespace pvlab::native {
 namespace {
 
 constexpr int lacks_resources = 3;
 
-std::vector<ThreadTimes> read_times(std::vector<std::thread>& threads) {
+std::vector<ThreadTimes> read_times(std::vector<std::thread>& threads,
+                                    const ThreadProgram& program) {
   std::vector<ThreadTimes> times;
   for (const CpuId cpu : IdRange<CpuId>(threads.size())) {
     clockid_t clock{};
     pthread_getcpuclockid(threads[number(cpu)].native_handle(), &clock);
-    times.push_back(
-        {read_clock(CLOCK_MONOTONIC), read_clock(clock), ThreadMachine::time_asleep(cpu)});
+    times.push_back({read_clock(CLOCK_MONOTONIC), read_clock(clock), program.time_asleep(cpu)});
   }
   return times;
 }
 
-[[noreturn]] void be_vm(const Config& config, VmId vm, ExperimentBlock& block, ProcessLink& link) {
+// What a user's lock keeps in static storage stays untouched in this process, and so is fresh in
+// every child.
+ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
+  if (const auto& own = program.lock.own) {
+    return own->load<ThreadProgram>(OwnLock::Target::threads, program.workload.name);
+  }
+  return {guest::find_entry<ThreadPlatform>(plan)};
+}
+
+[[noreturn]] void be_vm(const Config& config, VmId vm, const ThreadProgram& program,
+                        ExperimentBlock& block, ProcessLink& link) {
   std::array<u8, PVLAB_MAX_VCPUS> nodes{};
   pvlab_boot_info boot = boot_info(config, vm, PVLAB_HYPERVISOR_NONE, host_tick_hertz());
   boot.vcpu_nodes = ThreadMachine::address_of(nodes.data());
   boot.experiment = ThreadMachine::address_of(&block);
   boot.spin_exit_after = 0;
-  const guest::Entry entry = guest::find_entry<ThreadPlatform>(block.plan);
 
   IdVector<PcpuId, NodeId> host_nodes;
   for (const HostCpu cpu : config.cpus) {
@@ -52,8 +62,8 @@ std::vector<ThreadTimes> read_times(std::vector<std::thread>& threads) {
       const HostCpu& home = config.cpus[number(homes[config.shape.vcpu(vm, cpu)])];
       run_only_on(pinned ? std::span(&home, 1) : std::span(config.cpus));
       threads.emplace_back([&, cpu] {
-        ThreadMachine::attach(cpu, link);
-        entry(boot);
+        program.attach(cpu, link);
+        program.entry(boot);
       });
     }
     run_only_on(config.cpus);
@@ -65,11 +75,11 @@ std::vector<ThreadTimes> read_times(std::vector<std::thread>& threads) {
     sleep_while(link.phase, booting, 1h);
   }
   sleep_while(link.phase, running, config.warm_up);
-  const std::vector<ThreadTimes> before = read_times(threads);
+  const std::vector<ThreadTimes> before = read_times(threads, program);
   while (link.phase == running) {
     sleep_while(link.phase, running, 1h);
   }
-  const std::vector<ThreadTimes> after = read_times(threads);
+  const std::vector<ThreadTimes> after = read_times(threads, program);
   for (std::size_t i = 0; i < threads.size(); ++i) {
     link.times.at(i) = {after[i].observed - before[i].observed, after[i].on_cpu - before[i].on_cpu,
                         after[i].asleep - before[i].asleep};
@@ -84,6 +94,7 @@ VmProcess::VmProcess(const Config& config, VmId vm)
       block_(Mapping::shared_with_children(experiment_layout(config).bytes())),
       experiment_(place_experiment(block_.bytes(), config, vm, host_work_per_ms())) {
   new (link_.bytes().data()) ProcessLink;
+  const ThreadProgram program = program_for(config.programs[vm], experiment_.block().plan);
   const pid_t parent = getpid();
   const UserSignalsBlocked blocked;
   id_ = fork();
@@ -96,7 +107,7 @@ VmProcess::VmProcess(const Config& config, VmId vm)
     if (getppid() != parent) {
       _exit(0);
     }
-    be_vm(config, vm, experiment_.block(), link());
+    be_vm(config, vm, program, experiment_.block(), link());
   }
 }
 

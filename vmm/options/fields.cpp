@@ -246,7 +246,7 @@ std::vector<Field> make_fields() {
                        .scope = built_in},
                       read_neighbour_workload),
       program_field({.name = "lock",
-                     .help = "Locks, as name:key=value; see `pvlab list`",
+                     .help = "Locks, as name:key=value or ./file.hpp:key=value; see `pvlab list`",
                      .scope = FieldScope::needs_lock},
                     read_locks, spell_locks),
       neighbour_field({.name = "neighbour-lock",

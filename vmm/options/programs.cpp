@@ -5,6 +5,7 @@
 #include <set>
 
 #include "guest/workloads/mixed.hpp"
+#include "lock_spec.hpp"
 #include "selection.hpp"
 #include "text.hpp"
 #include "vmm/support/errors.hpp"
@@ -73,9 +74,8 @@ void read_workloads(Config& config, std::string_view text) {
 
 void read_locks(Config& config, std::string_view text) {
   std::vector<Selection> chosen;
-  for (const std::string_view spec : split(text, ',')) {
-    chosen.push_back(lowercase(spec) == no_lock ? Selection{}
-                                                : select_from(lock_catalogue(), spec, "lock"));
+  for (const std::string_view spec : split_locks(text)) {
+    chosen.push_back(lowercase(spec) == no_lock ? Selection{} : select_lock(spec));
   }
   check_count(chosen.size(), config, "lock", " To compare locks, use `pvlab compare`.");
   for (const VmId vm : config.programs.ids()) {
@@ -143,6 +143,14 @@ std::string spell_workloads(const Config& config) {
 }
 
 std::string spell_locks(const Config& config) { return spell_each(config, &VmProgram::lock); }
+
+std::string spell_pinned_locks(const Config& config) {
+  Config pinned = config;
+  for (VmProgram& program : pinned.programs) {
+    program.lock.spec = pinned_spec(program.lock);
+  }
+  return spell_locks(pinned);
+}
 
 bool measures(const VmProgram& program, Subject subject) {
   const Catalogue workloads = workload_catalogue();

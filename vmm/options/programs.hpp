@@ -23,6 +23,8 @@ u32 count_locks(const Config& config);
 
 std::string spell_workloads(const Config& config);
 std::string spell_locks(const Config& config);
+// A user's file is held to its present content.
+std::string spell_pinned_locks(const Config& config);
 
 bool measures(const VmProgram& program, Subject subject);
 // In any of the VMs. An image measures nothing that pvlab knows of.

@@ -1,5 +1,6 @@
 #include "rerun.hpp"
 
+#include "programs.hpp"
 #include "text.hpp"
 
 namespace pvlab {
@@ -22,7 +23,10 @@ TextOptions options_for(const Config& config) {
 }
 
 std::string rerun_command(const Config& config) {
-  const TextOptions options = options_for(config);
+  TextOptions options = options_for(config);
+  if (options.values.contains("lock")) {
+    options.values["lock"] = spell_pinned_locks(config);
+  }
   std::string command = "pvlab run";
   if (config.image) {
     command += " " + shell_word(config.image->path.string());

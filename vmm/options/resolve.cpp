@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "lock_spec.hpp"
 #include "machines.hpp"
 #include "placement.hpp"
 #include "preemption_spec.hpp"
@@ -13,6 +14,7 @@
 #include "selection.hpp"
 #include "spec.hpp"
 #include "text.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 namespace pvlab {
 namespace {
@@ -162,7 +164,7 @@ void check_queue_head(const Selection& lock, const Config& config) {
   if (has_queue_head(lock, config)) {
     return;
   }
-  const bool would_have = find_in(lock_catalogue(), lock.name, "lock").head != QueueHead::never;
+  const bool would_have = declarations_of(lock).head != QueueHead::never;
   throw InputError(fmt::format("{} has no queue head{}. Preempt a waiter instead{}.", lock.name,
                                would_have ? " under a hypervisor" : "",
                                would_have ? ", or add --hide hypervisor" : ""));
@@ -197,6 +199,12 @@ void check_claimed_preemptions(const Config& config, VmId vm) {
       throw InputError(fmt::format(
           "two plans aim at the {} in VM {}. Keep one, or give each its own VM with vm=N.",
           name_of(plan.target), number(vm)));
+    }
+    if (const auto& own = config.programs[vm].lock.own;
+        own && own->is_plain_c() && plan.target != PreemptionTarget::holder) {
+      throw InputError(fmt::format(
+          "{} is plain C, so pvlab cannot stop it as it waits. Preempt holder or random instead.",
+          in_quotes(own->path())));
     }
     if (plan.target == PreemptionTarget::head) {
       check_queue_head(config.programs[vm].lock, config);
@@ -263,6 +271,7 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
   for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });
   }
+  reading("--lock", [&] { build_own_locks(config); });
   warn_of_idle_plans(draft);
   warn_of_idle_settings(draft);
   return {std::move(draft.config), draft.repetitions, std::move(draft.warnings)};

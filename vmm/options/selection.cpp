@@ -1,5 +1,6 @@
 #include "selection.hpp"
 
+#include "lock_spec.hpp"
 #include "names.hpp"
 #include "programs.hpp"
 #include "quantities.hpp"
@@ -69,7 +70,7 @@ Selection select_from(Catalogue catalogue, std::string_view spec, std::string_vi
 std::optional<BootChoice> boot_choice(const Config& config, std::optional<VmId> vm) {
   for (const VmId each : config.programs.ids()) {
     const VmProgram& program = config.programs[each];
-    if (vm.value_or(each) == each && program.lock.name == "auto" &&
+    if (vm.value_or(each) == each && program.lock.name == "auto" && !program.lock.own &&
         measures(program, Subject::lock)) {
       return choose_lock(boot_facts(config));
     }
@@ -78,7 +79,7 @@ std::optional<BootChoice> boot_choice(const Config& config, std::optional<VmId> 
 }
 
 bool has_queue_head(const Selection& lock, const Config& config) {
-  const QueueHead head = find_in(lock_catalogue(), lock.name, "lock").head;
+  const QueueHead head = declarations_of(lock).head;
   if (head == QueueHead::as_chosen_at_boot) {
     return has_queue_head({choose_lock(boot_facts(config)).name}, config);
   }

@@ -21,8 +21,8 @@ std::string vm_rows(const Contender& experiment, const Config& config, Colour co
   for (const VmId vm : config.programs.ids()) {
     const VmProgram& program = config.programs[vm];
     const Selection& subject = has_lock(config, vm) ? program.lock : program.workload;
-    rows.push_back(
-        {{fmt::format("vm{} {}", number(vm), subject.spec)}, digest_of(experiment.runs, vm)});
+    rows.push_back({{fmt::format("vm{} {}", number(vm), printable(subject.spec))},
+                    digest_of(experiment.runs, vm)});
   }
   const std::string grids = (has_lock(config) ? render_digests("VM", rows, colour) : "") +
                             render_ipis("VM", rows, colour);

@@ -8,6 +8,7 @@
 #include "vmm/options/machines.hpp"
 #include "vmm/options/rerun.hpp"
 #include "vmm/options/selection.hpp"
+#include "vmm/own_lock/own_lock.hpp"
 
 namespace pvlab {
 namespace {
@@ -169,8 +170,18 @@ Json program_entry(const Config& config, VmId vm) {
   return entry;
 }
 
+Json lock_file_entry(const Config& config, VmId vm) {
+  const OwnLock* lock = has_lock(config, vm) ? config.programs[vm].lock.own.get() : nullptr;
+  if (lock == nullptr) {
+    return {};
+  }
+  return {{"path", std::filesystem::absolute(lock->path()).lexically_normal().string()},
+          {"sha256", lock->sha256()}};
+}
+
 Json vm_entry(const RunResult& run, VmId vm) {
   Json entry = program_entry(run.config, vm);
+  entry["lock_file"] = lock_file_entry(run.config, vm);
   add_figures(entry, run, vm);
   return entry;
 }

@@ -6,6 +6,7 @@
 #include "numbers.hpp"
 #include "report.hpp"
 #include "verdict.hpp"
+#include "vmm/options/lock_spec.hpp"
 #include "vmm/options/machines.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
@@ -166,7 +167,7 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
   std::string notes;
   for (const Contender& contender : scenario.contenders) {
     const bool mixes_locks =
-        scenario.contenders.size() == 1 && contender.name.find(',') != std::string::npos;
+        scenario.contenders.size() == 1 && split_locks(contender.name).size() > 1;
     const std::string name = mixes_locks ? "all VMs" : printable(contender.name);
     rows.push_back({{name}, contender.digest, standing(scenario, contender)});
     if (const std::vector<std::string> found = remarks(scenario, contender); !found.empty()) {

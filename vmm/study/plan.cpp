@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "vmm/options/lock_spec.hpp"
 #include "vmm/options/preemption_spec.hpp"
 #include "vmm/options/programs.hpp"
 #include "vmm/options/selection.hpp"
@@ -55,8 +56,8 @@ void add_interleaved(StudyPlan& plan, std::span<const Request> rivals) {
 
 std::vector<std::string> named_locks(std::string_view list) {
   std::vector<std::string> specs;
-  for (const std::string_view typed : split(list, ',')) {
-    const std::string spec = select_from(lock_catalogue(), typed, "lock").spec;
+  for (const std::string_view typed : split_locks(list)) {
+    const std::string spec = select_lock(typed).spec;
     if (std::find(specs.begin(), specs.end(), spec) != specs.end()) {
       throw InputError(
           fmt::format("{} is listed twice. Name it once, and raise --repeat for more runs.", spec));

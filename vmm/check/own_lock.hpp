@@ -1,0 +1,14 @@
+// Checks a user's lock, which may fault or loop anywhere: even in boot() or a spin's condition.
+#pragma once
+
+#include <functional>
+
+#include "search.hpp"
+
+namespace pvlab::check {
+
+// `examine` searches or replays, with an effort that ends the search after an endless loop.
+Verdict watch_over(const Subject& subject, const Effort& effort,
+                   const std::function<Verdict(const Effort&)>& examine);
+
+}  // namespace pvlab::check

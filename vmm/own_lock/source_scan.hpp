@@ -1,0 +1,18 @@
+// What the preprocessor's output tells of a lock's source.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pvlab::own {
+
+// In the order of their first inclusion, and without the system's headers.
+std::vector<std::string> files_in(std::string_view preprocessed);
+
+// The qualified name of the last class or alias template of `file` that takes a Platform, or
+// failing that, any one type.
+std::optional<std::string> lock_template_in(std::string_view preprocessed, std::string_view file);
+
+}  // namespace pvlab::own
