@@ -5,19 +5,10 @@
 
 #include "check_machine.hpp"
 #include "execution.hpp"
+#include "vmm/hypervisor/offered_calls.hpp"
 
 namespace pvlab::check {
 namespace {
-
-constexpr u64 bit(pvlab_call_number call) { return u64{1} << static_cast<u32>(call); }
-
-u64 offered_calls(FeatureSet hidden) {
-  const auto unless = [&](Feature feature, u64 calls) { return hidden.has(feature) ? 0 : calls; };
-  return bit(PVLAB_CALL_FEATURES) | unless(Feature::ipi, bit(PVLAB_CALL_SEND_IPI)) |
-         unless(Feature::steal_time, bit(PVLAB_CALL_STEAL_TIME)) |
-         unless(Feature::kick, bit(PVLAB_CALL_WAIT) | bit(PVLAB_CALL_KICK)) |
-         unless(Feature::yield, bit(PVLAB_CALL_YIELD_TO));
-}
 
 template <class T>
 Word word_of(const T& object) {
