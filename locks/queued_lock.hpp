@@ -1,11 +1,9 @@
 // Linux's queued spinlock, with the steps that its variants change left to a policy.
 //
-// States, as (tail, pending, locked):
-//
-//   uncontended   (0,0,0) -> (0,0,1) -> (0,0,0)
-//   second comer  (0,0,1) -> (0,1,1) -> (0,1,0) -> (0,0,1)    waits on the word, needs no node
-//   later comers  (*,x,y) -> (n,x,y) ... (n,0,0) -> (0,0,1)   the head was the only waiter
-//                                        (m,0,0) -> (m,0,1)   or its successor becomes head
+// An arrival that finds the word zero sets locked. One that finds only locked sets pending, waits
+// on the word without a node, and then trades pending for locked. All others put their node in the
+// tail and queue. The head waits until locked and pending are both clear and sets locked; it then
+// clears the tail if that is its own, or else makes its successor head.
 //
 // Only the head of the queue and the pending waiter poll the word. A node is free again as soon as
 // the lock is taken, so unlocking needs none.
