@@ -72,7 +72,7 @@ struct CnaPolicy : PlainPolicy<P, CnaNode, CnaSettings> {
       } else {
         P::count(Event::cna_shuffle_skipped);
       }
-    } else if (P::now() - Ticks{P::read(node.since)} > P::ticks_from_ns(settings().threshold_ns)) {
+    } else if (is_secondary_old(node)) {
       P::write(node.since, Node::flush_due);
     } else {
       filter(word, node);
@@ -144,6 +144,11 @@ struct CnaPolicy : PlainPolicy<P, CnaNode, CnaSettings> {
   }
   static Node& secondary_tail(Node& head) {
     return node_at<P, Node>(P::load(head.is_head, Order::relaxed));
+  }
+
+  // No subtraction: `since` comes from another CPU's clock, which may be a little ahead.
+  static bool is_secondary_old(Node& head) {
+    return P::now() > Ticks{P::read(head.since)} + P::ticks_from_ns(settings().threshold_ns);
   }
 
   // Moves remote successors aside, in time that the head would spend waiting anyway.

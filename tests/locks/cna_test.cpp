@@ -179,6 +179,15 @@ TEST(Cna, AnOldSecondaryQueueGoesInFrontOfThePrimary) {
   EXPECT_THAT(scene.drain(), ElementsAre(0, 1, 2, 5, 6, 3, 4, 7));
 }
 
+TEST(Cna, AStartTimeFromAClockThatIsAheadCausesNoFlush) {
+  CnaScene scene("01000");
+  scene.queue_up({3, 4, 5, 6});
+  scene.run(2);
+  scene.node(2).since += 1000;
+  EXPECT_THAT(scene.drain(), ElementsAre(0, 1, 2, 4, 5, 6, 3));
+  EXPECT_EQ(scene.total(Event::cna_flush), 0U);
+}
+
 // CPU 4 is the last of the primary queue with CPU 3 set aside, and is about to swap the tail.
 void open_the_circle(CnaScene& scene) {
   scene.queue_up({3, 4});
