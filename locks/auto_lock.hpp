@@ -16,6 +16,8 @@ class AutoLock {
  public:
   static constexpr LockInfo info{"auto", "what Linux picks at boot from the host and the nodes",
                                  QueueHead::as_chosen_at_boot};
+  static constexpr std::array counters{EventGroup::pending, EventGroup::queue, EventGroup::virt,
+                                       EventGroup::paravirt, EventGroup::cna};
 
   static void boot() {
     BootFacts facts{P::has(Feature::hypervisor), false, P::cpu_count(), false};

@@ -221,6 +221,8 @@ class Cna : public queued::QueuedLock<P, queued::CnaPolicy<P>> {
  public:
   static constexpr LockInfo info{
       "cna", "qspinlock that keeps the lock on one NUMA node for a while", QueueHead::always};
+  static constexpr std::array counters{EventGroup::pending, EventGroup::queue,
+                                       EventGroup::tail_loop, EventGroup::cna};
 };
 
 }  // namespace pvlab

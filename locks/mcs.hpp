@@ -13,6 +13,7 @@ class Mcs {
  public:
   static constexpr LockInfo info{"mcs", "first come, first served; each waiter polls its own node",
                                  QueueHead::always};
+  static constexpr std::array counters{EventGroup::mcs};
   // How many MCS locks one CPU can hold or wait for at once. One more traps.
   static constexpr std::size_t max_nesting = 16;
 

@@ -63,6 +63,7 @@ class OwnerYield {
   static constexpr LockInfo info{"owner-yield",
                                  "powerpc's queued lock: bounded stealing; yields to the preempted",
                                  QueueHead::always};
+  static constexpr std::array counters{EventGroup::queue, EventGroup::owner_yield};
   using Settings = yielding::Settings;
 
   void lock() {

@@ -18,6 +18,7 @@ class alignas(8) PreemptableTicket {
   static constexpr LockInfo info{"preemptable-ticket",
                                  "ticket lock whose waiters go out of turn after a time-out",
                                  QueueHead::always};
+  static constexpr std::array counters{EventGroup::ticket, EventGroup::out_of_turn};
 
   struct Settings {
     u64 timeout_spins = 16;  // docs/locks.md has the sweep that chose it

@@ -297,6 +297,7 @@ class PvQspinlock : public queued::QueuedLock<P, queued::PvPolicy<P>> {
   static constexpr LockInfo info{"pv-qspinlock",
                                  "qspinlock whose waiters halt and are kicked; arrivals may steal",
                                  QueueHead::always};
+  static constexpr std::array counters{EventGroup::queue, EventGroup::paravirt};
 };
 
 }  // namespace pvlab

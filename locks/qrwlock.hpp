@@ -29,6 +29,8 @@ template <Platform P>
 class alignas(8) Qrwlock {
  public:
   static constexpr LockInfo info{"qrwlock", "Linux's fair reader-writer lock", QueueHead::always};
+  static constexpr std::array counters{EventGroup::rwlock, EventGroup::pending, EventGroup::queue,
+                                       EventGroup::tail_loop, EventGroup::ticket};
   using Settings = QrwlockSettings;
 
   // Every acquire below pairs with the releases in unlock() and unlock_shared().

@@ -10,6 +10,8 @@ template <Platform P>
 class Qspinlock : public queued::QueuedLock<P, queued::PlainPolicy<P>> {
  public:
   static constexpr LockInfo info{"qspinlock", "Linux's 4-byte queued spinlock", QueueHead::always};
+  static constexpr std::array counters{EventGroup::pending, EventGroup::queue,
+                                       EventGroup::tail_loop};
 };
 
 }  // namespace pvlab

@@ -11,6 +11,7 @@ class TasBackoff {
  public:
   static constexpr LockInfo info{"tas-backoff",
                                  "test-and-set that pauses longer after each lost race"};
+  static constexpr std::array counters{EventGroup::backoff};
 
   struct Settings {
     u64 first_pause = 1;

@@ -14,6 +14,7 @@ class Ticket {
  public:
   static constexpr LockInfo info{"ticket", "first come, first served; all waiters poll one word",
                                  QueueHead::always};
+  static constexpr std::array counters{EventGroup::ticket};
 
   void lock() { lock_word(word_); }
   void unlock() { unlock_word(word_); }

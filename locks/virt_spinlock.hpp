@@ -35,6 +35,8 @@ class VirtSpinlock : public queued::QueuedLock<P, queued::VirtPolicy<P>> {
  public:
   static constexpr LockInfo info{"virt-spinlock", "qspinlock, but test-and-set under a hypervisor",
                                  QueueHead::without_hypervisor};
+  static constexpr std::array counters{EventGroup::pending, EventGroup::queue,
+                                       EventGroup::tail_loop, EventGroup::virt};
 };
 
 }  // namespace pvlab

@@ -33,6 +33,26 @@ TEST_F(CheckCommand, APassSaysWhatItCoveredAndWhatItCannotSee) {
   EXPECT_THAT(outcome.out, HasSubstr("cannot see"));
 }
 
+TEST_F(CheckCommand, NamesASlowPathThatNoScheduleEntered) {
+  // In `try-held` nobody waits.
+  for (const auto& [lock, counter] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"tas-backoff", "tas_backoff"},
+           {"ticket", "ticket_wait"},
+           {"preemptable-ticket", "ticket_out_of_turn"},
+           {"mcs", "mcs_wait"},
+           {"qspinlock:tail-exchange=loop", "lock_tail_retry"},
+           {"virt-spinlock", "virt_test_and_set"},
+           {"pv-qspinlock", "pv_wait_head"},
+           {"cna", "cna_flush"},
+           {"qrwlock", "rwlock_read_slowpath"},
+           {"owner-yield", "yield_to_owner"},
+           {"auto", "cna_reorder"}}) {
+    const Outcome outcome =
+        run("pvlab check --scenario try-held --bound 0 --random 0 --lock " + lock);
+    EXPECT_THAT(outcome.out, ContainsRegex("Not reached .*" + counter)) << lock;
+  }
+}
+
 TEST_F(CheckCommand, ReachesEverySlowPathOfQspinlockAndRepeatsItself) {
   const std::string command =
       "pvlab check --lock qspinlock --schedules 200 --random 50 --format json";

@@ -23,6 +23,7 @@ struct LockEntry {
   void (*lock_shared)(u32 index) = nullptr;
   bool (*try_lock_shared)(u32 index) = nullptr;
   void (*unlock_shared)(u32 index) = nullptr;
+  std::span<const EventGroup> counters;
 };
 
 template <Lock L>
@@ -53,6 +54,9 @@ constexpr LockEntry entry_for() {
   }
   if constexpr (requires(L lock) { lock.try_lock_shared(); }) {
     entry.try_lock_shared = [](u32 i) { return lock_instance<L>(i).try_lock_shared(); };
+  }
+  if constexpr (requires { std::span<const EventGroup>(L::counters); }) {
+    entry.counters = L::counters;
   }
   return entry;
 }

@@ -265,7 +265,7 @@ Subject lock_subject(const LockEntry& lock, const ParameterValues& values) {
     add_readers(builder);
   }
   add_variations(builder);
-  return {lock.name, true, std::move(builder.scenarios)};
+  return {.name = lock.name, .scenarios = std::move(builder.scenarios), .counters = lock.counters};
 }
 
 }  // namespace pvlab::check

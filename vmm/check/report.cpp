@@ -38,8 +38,11 @@ std::string replay_command(const Verdict& verdict, const Finding& finding) {
                      finding.schedule.empty() ? "" : " --replay " + shell_word(finding.schedule));
 }
 
-// Whether the lock has shown that it has this part at all.
-bool has_entered(const Verdict& verdict, EventGroup group) {
+// Whether the lock has declared this part, or shown that it has it.
+bool has_group(const Verdict& verdict, EventGroup group) {
+  if (std::ranges::find(verdict.counters, group) != verdict.counters.end()) {
+    return true;
+  }
   for (std::size_t event = 0; event < event_count; ++event) {
     if (event_groups.at(event) == group && verdict.reached.events.at(event) != 0) {
       return true;
@@ -52,7 +55,7 @@ std::vector<std::string> events_where(const Verdict& verdict, bool reached) {
   std::vector<std::string> names;
   for (std::size_t event = 0; verdict.is_lock && event < event_count; ++event) {
     if ((verdict.reached.events.at(event) != 0) == reached &&
-        has_entered(verdict, event_groups.at(event))) {
+        has_group(verdict, event_groups.at(event))) {
       names.emplace_back(event_names.at(event));
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,7 @@ struct Coverage {
 struct Verdict {
   std::string subject;
   bool is_lock = true;
+  std::span<const EventGroup> counters;  // those that the lock declares
   bool was_interrupted = false;
   std::vector<Coverage> coverage;
   Reached reached;

@@ -275,7 +275,7 @@ Schedule parse_turns(std::span<const std::string_view> words) {
 
 Verdict search(const Subject& subject, const Effort& effort) {
   Workspace workspace;
-  Verdict verdict{subject.name, subject.is_lock};
+  Verdict verdict{subject.name, subject.is_lock, subject.counters};
   for (const Scenario& scenario : subject.scenarios) {
     if (verdict.finding || verdict.was_interrupted) {
       break;
@@ -299,7 +299,7 @@ Verdict replay(const Subject& subject, std::string_view schedule) {
   const Schedule turns = parse_turns(std::span(words).subspan(1));
 
   Workspace workspace;
-  Verdict verdict{subject.name, subject.is_lock};
+  Verdict verdict{subject.name, subject.is_lock, subject.counters};
   if (ScenarioSearch(workspace, scenario, verdict).show(turns) != turns.size()) {
     throw InputError(
         fmt::format("this schedule does not fit {}. It holds only for the code and parameters "

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "result.hpp"
@@ -19,6 +20,7 @@ struct Subject {
   bool is_lock = true;
   std::vector<Scenario> scenarios;
   std::shared_ptr<const OwnLock> own;  // if the lock is a user's
+  std::span<const EventGroup> counters;
 };
 
 // Each count is for one scenario.
