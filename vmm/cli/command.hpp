@@ -25,6 +25,7 @@ struct Command {
   bool takes_image = false;
   std::string operand;  // the placeholder of one optional word, and its key among the options
   ExitStatus (*execute)(const TextOptions&) = nullptr;
+  bool takes_files = false;
 };
 
 Command run_command();
@@ -33,6 +34,8 @@ Command steal_command();
 Command selftest_command();
 Command check_command();
 Command new_lock_command();
+Command sweep_command();
+Command report_command();
 Command calibrate_command();
 Command list_command();
 Command doctor_command();

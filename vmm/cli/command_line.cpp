@@ -36,6 +36,7 @@ std::string help_for(const Command& command) {
   std::string text =
       fmt::format("{}\n\nUsage: pvlab {} {}\n\nOptions:\n", command.summary, command.name,
                   command.takes_image       ? "[OPTIONS] [IMAGE [-- ARGS]]"
+                  : command.takes_files     ? "[OPTIONS] FILE..."
                   : command.operand.empty() ? "[OPTIONS]"
                                             : fmt::format("[OPTIONS] [{}]", command.operand));
   const auto describe = [&](std::string usage, std::string_view help) {
@@ -119,6 +120,10 @@ ExitStatus execute(const Command& command, Words words) {
 
   TextOptions options;
   for (const std::string& word : parse_options(command, words, options)) {
+    if (command.takes_files && (word == "-" || !word.starts_with('-'))) {
+      options.files.push_back(word);
+      continue;
+    }
     if (!word.starts_with('-') && !command.operand.empty() &&
         options.values.emplace(command.operand, word).second) {
       continue;

@@ -1,79 +1,22 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "details.hpp"
 #include "digest_grid.hpp"
 #include "ipi_grid.hpp"
 #include "numbers.hpp"
 #include "report.hpp"
+#include "setting.hpp"
+#include "standings_grid.hpp"
 #include "verdict.hpp"
 #include "vmm/options/lock_spec.hpp"
-#include "vmm/options/machines.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
 #include "workload_figures.hpp"
 
 namespace pvlab {
 namespace {
-
-std::string spelled(const char* field, const Config& config) {
-  return config_field(field).spell(config);
-}
-
-std::string pace_of(const Config& config) {
-  if (has_lock(config)) {
-    return fmt::format(": hold {}, think {}, {}", spelled("hold", config), spelled("think", config),
-                       counted(config.lines, "cache line"));
-  }
-  return config_field("think").applies_to(config) ? ": think " + spelled("think", config) : "";
-}
-
-std::string engine_line(const Config& config, const HostFacts& host) {
-  if (config.engine == EngineKind::sim) {
-    return paragraph("", fmt::format("Simulated machine {} ({}); all figures are simulated",
-                                     printable(config.machine->name),
-                                     describe_topology(config.machine->topology)));
-  }
-  return fmt::format("{} on {}\n",
-                     config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
-                     host.cpu_model.value_or(host.architecture));
-}
-
-// What all scenarios share.
-std::string heading(const Report& report) {
-  const Config& config = report.scenarios.front().config();
-  const std::string text = engine_line(config, report.host);
-  if (config.image) {
-    return text;
-  }
-  u32 repetitions = 0;
-  for (const Measurement& run : report.runs) {
-    repetitions = std::max(repetitions, run.repetition + 1);
-  }
-  return text + paragraph("", fmt::format("Workload {}{}; {} of {}", spelled("workload", config),
-                                          pace_of(config), counted(repetitions, "run"),
-                                          spelled("duration", config)));
-}
-
-std::string conditions(const Config& config) {
-  const bool native = config.engine == EngineKind::native;
-  std::string text = config.shape.vms > 1 ? counted(config.shape.vms, "VM") + " of " : "";
-  text += fmt::format("{} on {}", counted(config.shape.vcpus_per_vm, native ? "thread" : "vCPU"),
-                      counted(config.cpus.size(), config.machine ? "simulated CPU" : "host CPU"));
-  if (!native && config.scheduler == SchedulerKind::host) {
-    text += ", scheduled by Linux";
-  } else if (!native && config.shape.total_vcpus() > config.cpus.size()) {
-    text += ", slices of " + spelled("slice", config);
-  }
-  text += config.pinned ? ", pinned" : "";
-  text += config.nodes > 1 ? ", " + counted(config.nodes, "node") : "";
-  for (const char* name : {"preempt", "hide", "switch"}) {
-    const std::string value = spelled(name, config);
-    if (!value.empty() && config_field(name).applies_to(config)) {
-      text += fmt::format(", --{} {}", name, value);
-    }
-  }
-  return text;
-}
 
 Cell standing(const ScenarioSummary& scenario, const Contender& contender) {
   if (scenario.contenders.size() == 1) {
@@ -160,7 +103,10 @@ std::string render_each_vm(const ScenarioSummary& scenario, Colour colour) {
 }
 
 std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
-  const std::string title = paragraph(scenario.name + ": ", conditions(scenario.config()));
+  const std::string conditions = describe_conditions(scenario.config());
+  const std::string title = width_of(scenario.name) < page_width / 3
+                                ? paragraph(scenario.name + ": ", conditions)
+                                : scenario.name + ":\n" + paragraph("  ", conditions);
   std::string text =
       "\n" + paint(scenario.name, Tone::strong, colour) + title.substr(scenario.name.size());
   std::vector<DigestRow> rows;
@@ -186,8 +132,13 @@ std::string render_table(const Report& report, Colour colour) {
   if (report.scenarios.empty()) {
     return "Nothing was measured.\n";
   }
-  std::string text = heading(report);
+  std::string text = report.title.empty() ? "" : paint(report.title, Tone::strong, colour) + "\n";
+  std::string setting;
   for (const ScenarioSummary& scenario : report.scenarios) {
+    if (const std::string own = describe_setting(scenario, report.host, page_width);
+        own != std::exchange(setting, own)) {
+      text += (text.empty() ? "" : "\n") + own;
+    }
     text += render_scenario(scenario, colour);
   }
   const ScenarioSummary& first = report.scenarios.front();
@@ -199,7 +150,8 @@ std::string render_table(const Report& report, Colour colour) {
   }
   const std::string legend = (has_lock(first.config()) ? digest_legend() : "") +
                              (first.contenders.front().digest.ipis ? ipi_legend() : "");
-  return legend.empty() ? text : text + "\n" + paint(legend, Tone::faint, colour);
+  text += legend.empty() ? "" : "\n" + paint(legend, Tone::faint, colour);
+  return text + render_standings(report, colour, page_width);
 }
 
 }  // namespace pvlab

@@ -1,0 +1,99 @@
+#include "saved_output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "streams.hpp"
+#include "vmm/options/names.hpp"
+#include "vmm/options/spec.hpp"
+#include "vmm/options/text.hpp"
+#include "vmm/report/mail.hpp"
+#include "vmm/saved/documents.hpp"
+
+namespace pvlab {
+namespace {
+
+bool asks_for_mail(const TextOptions& options) {
+  const auto format = options.values.find("format");
+  if (format == options.values.end()) {
+    return false;
+  }
+  const std::string placeholder = SavedOutput::options().front().placeholder;
+  const std::vector<std::string_view> parts = split(placeholder, '|');
+  const std::vector<std::string> names(parts.begin(), parts.end());
+  return names[reading("--format",
+                       [&] { return index_of_name(format->second, names, "format"); })] == "mail";
+}
+
+TextOptions as_table_if(bool condition, TextOptions options) {
+  if (condition) {
+    options.values["format"] = "table";
+  }
+  return options;
+}
+
+}  // namespace
+
+std::vector<CommandOption> SavedOutput::options() {
+  std::vector<CommandOption> options = Destination::options();
+  options.front().placeholder += "|mail";
+  options.front().help += "; mail fits 72 columns";
+  options.push_back(
+      {"reference", "LOCK", "What mail's speed-ups are against; by default the first lock"});
+  return options;
+}
+
+SavedOutput::SavedOutput(const TextOptions& options)
+    : for_mail_(asks_for_mail(options)), destination_(as_table_if(for_mail_, options)) {
+  if (const auto reference = options.values.find("reference"); reference != options.values.end()) {
+    if (!for_mail_) {
+      throw InputError("--reference is for --format mail. Add that, or leave it out.");
+    }
+    reference_ = reference->second;
+  }
+}
+
+std::string SavedOutput::reference_in(const Report& report) const {
+  std::vector<std::string> names;
+  for (const ScenarioSummary& scenario : report.scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      if (std::ranges::find(names, contender.name) == names.end()) {
+        names.push_back(contender.name);
+      }
+    }
+  }
+  if (reference_.empty() || std::ranges::find(names, reference_) != names.end()) {
+    return reference_;
+  }
+  return names[reading("--reference", [&] { return index_of_name(reference_, names, "lock"); })];
+}
+
+void SavedOutput::write(const SavedStudy& study) const {
+  if (for_mail_) {
+    destination_.write_text(render_mail(study.report(), reference_in(study.report())));
+  } else if (is_json()) {
+    destination_.write_text(render_saved_json(study));
+  } else if (destination_.format() == Destination::Format::csv) {
+    destination_.write_text(render_saved_csv(study));
+  } else {
+    destination_.write(study.report());
+  }
+}
+
+void SavedOutput::write_changes(const SavedStudy& study, std::span<const Change> changes,
+                                double threshold) const {
+  if (is_json()) {
+    destination_.write_text(render_saved_json(study, changes));
+  } else if (destination_.format() == Destination::Format::csv) {
+    destination_.write_text(render_changes_csv(changes));
+  } else if (destination_.format() == Destination::Format::table) {
+    const bool plain = for_mail_ || destination_.is_file();
+    destination_.write_text(
+        render_changes(changes, threshold, plain ? Colour::off : colour_for(STDOUT_FILENO)));
+  } else {
+    throw InputError("--baseline has no form in this format. Use table, mail, json or csv.");
+  }
+}
+
+}  // namespace pvlab

@@ -1,0 +1,43 @@
+// What has changed between two studies.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "saved_study.hpp"
+
+namespace pvlab {
+
+enum class ChangeKind : u8 {
+  same,
+  faster,
+  slower,
+  broke,     // it ended well before, and fails now
+  mended,    // the other way round
+  unjudged,  // nothing tells the noise, or it fails in both
+  added,
+  removed,
+};
+
+// Of one lock in one scenario.
+struct Change {
+  std::string scenario;
+  std::string name;
+  bool simulated = false;
+  std::optional<Sample> before;
+  std::optional<Sample> now;
+  std::optional<Ratio> ratio;
+  ChangeKind kind = ChangeKind::unjudged;
+};
+
+std::string name_of(ChangeKind kind);
+
+// Pairs rows by their conditions, whatever their scenarios are called. A change counts if its
+// interval leaves out 1, and it is more than `threshold`, a share of the old mean.
+std::vector<Change> changes_between(const SavedStudy& baseline, const SavedStudy& study,
+                                    double threshold);
+
+std::string render_changes(std::span<const Change> changes, double threshold, Colour colour);
+
+}  // namespace pvlab
