@@ -37,8 +37,7 @@ void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {
   }
 }
 
-std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
-                           Colour colour) {
+Grid digest_grid(std::string name_heading, std::span<const DigestRow> rows) {
   const bool ranked = std::any_of(rows.begin(), rows.end(),
                                   [](const DigestRow& row) { return !row.standing.text.empty(); });
   Grid grid(std::move(name_heading));
@@ -62,7 +61,12 @@ std::string render_digests(std::string name_heading, std::span<const DigestRow> 
     add_lock_time(cells, digest.lock_time);
     grid.add_row(std::move(cells));
   }
-  return grid.render(colour);
+  return grid;
+}
+
+std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
+                           Colour colour) {
+  return digest_grid(std::move(name_heading), rows).render(colour);
 }
 
 std::string digest_legend() {

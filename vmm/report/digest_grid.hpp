@@ -19,6 +19,7 @@ struct DigestRow {
 void add_rate(std::vector<Cell>& cells, const std::optional<Sample>& sample);
 void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait);
 
+Grid digest_grid(std::string name_heading, std::span<const DigestRow> rows);
 std::string render_digests(std::string name_heading, std::span<const DigestRow> rows,
                            Colour colour);
 // What those columns mean.

@@ -32,16 +32,6 @@ class Grid {
  public:
   enum class Align : bool { right, left };
 
-  explicit Grid(std::string name_heading);
-  void add_group(std::string title, const std::vector<std::string>& headings,
-                 Align align = Align::right);
-  // The name, and a cell for each column.
-  void add_row(std::vector<Cell> cells);
-
-  // Keeps to the page by closing the gaps, and then by giving long names a line of their own.
-  [[nodiscard]] std::string render(Colour colour, std::size_t width = page_width) const;
-
- private:
   struct Column {
     std::string title;  // in the first column of a group
     std::size_t group_size = 0;
@@ -50,13 +40,26 @@ class Grid {
     std::size_t width = 0;
   };
 
+  explicit Grid(std::string name_heading);
+  void add_group(std::string title, const std::vector<std::string>& headings,
+                 Align align = Align::right);
+  // The name, and a cell for each column.
+  void add_row(std::vector<Cell> cells);
+
+  // Keeps to the page by closing the gaps, and then by giving long names a line of their own.
+  [[nodiscard]] std::string render(Colour colour, std::size_t width = page_width) const;
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  // The headings first.
+  [[nodiscard]] const std::vector<std::vector<Cell>>& rows() const { return rows_; }
+
+ private:
   [[nodiscard]] std::vector<Column> fitted_columns(std::size_t width) const;
   static std::string render_titles(const std::vector<Column>& columns);
   static std::string render_row(const std::vector<Column>& columns, const std::vector<Cell>& cells,
                                 Colour colour);
 
   std::vector<Column> columns_;
-  std::vector<std::vector<Cell>> rows_;  // the headings first
+  std::vector<std::vector<Cell>> rows_;
 };
 
 }  // namespace pvlab

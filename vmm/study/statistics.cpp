@@ -66,6 +66,15 @@ double median_of(std::vector<double> values) {
   return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
 }
 
+std::optional<Bounds> interval_of_mean(const Sample& sample) {
+  if (!sample.deviation) {
+    return std::nullopt;
+  }
+  const double reach =
+      critical_t(static_cast<double>(sample.count - 1)) * std::sqrt(variance_of_mean(sample));
+  return Bounds{std::max(0.0, sample.mean - reach), sample.mean + reach};
+}
+
 std::optional<Ratio> ratio_of(const Sample& numerator, const Sample& denominator) {
   if (denominator.mean <= 0) {
     return std::nullopt;

@@ -29,6 +29,9 @@ struct Ratio {
 Sample sample_of(std::span<const double> values);
 double median_of(std::vector<double> values);
 
+// Student's 95% confidence interval, of a mean that cannot be negative. It needs repetitions.
+std::optional<Bounds> interval_of_mean(const Sample& sample);
+
 // Of two independent means that cannot be negative, with Fieller's 95% confidence interval. That is
 // absent without repetitions, or if the denominator is too uncertain to bound the ratio.
 std::optional<Ratio> ratio_of(const Sample& numerator, const Sample& denominator);
