@@ -76,3 +76,14 @@ pvlab_library(sweep LINK pvlab_saved)
 target_compile_options(pvlab_saved PRIVATE -Og)
 target_compile_options(pvlab_sweep PRIVATE -Og)
 target_link_libraries(pvlab PRIVATE pvlab_sweep)
+
+if(PVLAB_HAS_KVM)
+  pkg_check_modules(libdw REQUIRED libdw)
+  find_library(PVLAB_LIBDW_PATH dw HINTS ${libdw_LIBRARY_DIRS} REQUIRED)
+  pvlab_library(map LINK pvlab_kvm pvlab_report)
+  set_source_files_properties(map/source_lines.cpp PROPERTIES
+    INCLUDE_DIRECTORIES "${libdw_INCLUDE_DIRS}"
+    COMPILE_DEFINITIONS PVLAB_LIBDW_PATH="${PVLAB_LIBDW_PATH}")
+  set_source_files_properties(map/data.cpp map/listing.cpp PROPERTIES COMPILE_OPTIONS -Og)
+  target_link_libraries(pvlab PRIVATE pvlab_map)
+endif()

@@ -1,0 +1,91 @@
+#include "map.hpp"
+
+#include <fmt/core.h>
+
+#include "source_lines.hpp"
+#include "survey.hpp"
+
+namespace pvlab::map {
+namespace {
+
+bool is_padding(const Instruction& instruction) {
+  return instruction.mnemonic == "nop" || instruction.mnemonic == "int3";
+}
+
+std::string text_of(const Instruction& instruction) {
+  return instruction.mnemonic + (instruction.operands.empty() ? "" : " ") + instruction.operands;
+}
+
+void add_points(LockMap& map, const LockCode& code, const Survey::Verdicts& verdicts) {
+  for (const DecodedFunction& function : code.functions) {
+    for (const Instruction& instruction : function.instructions) {
+      Point point{.address = instruction.address,
+                  .function = map.functions.size(),
+                  .instruction = text_of(instruction),
+                  .scenes = verdicts.at(instruction.address)};
+      for (const SceneVerdict& scene : point.scenes) {
+        point.worst = std::max(point.worst, scene.verdict);
+      }
+      if (!point.scenes.empty() || !is_padding(instruction)) {
+        map.points.push_back(std::move(point));
+      }
+    }
+    const Symbol& symbol = function.symbol;
+    map.functions.push_back({symbol.name, symbol.linker_name, symbol.start});
+  }
+  for (const GuestAddress call : code.indirect_calls) {
+    if (!verdicts.at(call).empty()) {
+      map.warnings.push_back(
+          fmt::format("the function that is called through a pointer at {:#x} is not mapped. Call "
+                      "it by name.",
+                      number(call)));
+    }
+  }
+}
+
+void add_source_lines(LockMap& map, const ElfImage& image) {
+  Addresses addresses;
+  for (const Point& point : map.points) {
+    addresses.push_back(point.address);
+  }
+  try {
+    const std::map<GuestAddress, SourceLine> sources = find_source_lines(image, addresses);
+    for (Point& point : map.points) {
+      point.source = sources.at(point.address);
+    }
+  } catch (const HostError& error) {
+    map.warnings.emplace_back(error.what());
+  }
+}
+
+}  // namespace
+
+ElfImage image_for(const Config& config) { return kvm::image_of(config_for_actors(config)); }
+
+LockMap map_lock(const Config& config, const ElfImage& image, const MapSettings& settings) {
+  LockMap map{
+      .lock = config.programs.front().lock.spec, .window = settings.window, .seed = config.seed};
+  try {
+    Stage stage(config, image);
+    Survey survey(stage, settings);
+    for (const Scene& scene : scripted_scenes(stage.has_readers(), config.seed)) {
+      survey.play_scripted(scene);
+      ++map.scene_count;
+    }
+    for (const Scene& scene :
+         mixed_scenes(settings.mixed_scenes, stage.has_readers(), config.seed)) {
+      survey.play_mixed(scene);
+      ++map.scene_count;
+    }
+    map.trial_count = survey.trial_count();
+    add_points(map, stage.code(), survey.verdicts());
+    add_source_lines(map, image);
+  } catch (const LockFailure& failure) {
+    map.failure = failure.what();
+  } catch (const Interrupted&) {
+    map.was_interrupted = true;
+  }
+  return map;
+}
+
+}  // namespace pvlab::map

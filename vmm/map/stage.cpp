@@ -1,0 +1,289 @@
+#include "stage.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "vmm/hypervisor/offered_calls.hpp"
+#include "vmm/support/host_clock.hpp"
+
+namespace pvlab::map {
+namespace {
+
+// `out dx, al`. Like int3 it takes one byte and changes no register, but it comes straight to the
+// VMM, and leaves the vCPU in ring 3 with no exception in flight: its registers are all its state.
+constexpr std::byte breakpoint_byte{0xee};
+constexpr u64 pause_bytes = 2;
+
+class Patches {
+ public:
+  void add(std::byte& code) { saved_.emplace_back(&code, std::exchange(code, breakpoint_byte)); }
+  ~Patches() {
+    // Backwards, since an address may have been given twice.
+    for (auto patch = saved_.rbegin(); patch != saved_.rend(); ++patch) {
+      *patch->first = patch->second;
+    }
+  }
+
+ private:
+  std::vector<std::pair<std::byte*, std::byte>> saved_;
+};
+
+bool contains(const Addresses& addresses, GuestAddress address) {
+  return std::ranges::find(addresses, address) != addresses.end();
+}
+
+}  // namespace
+
+Config config_for_actors(Config config) {
+  config.shape = {.vms = 1, .vcpus_per_vm = actor_count};
+  config.nodes = 2;
+  config.memory_bytes = u64{4} << 20U;
+  config.programs.front().workload = {.name = actor_name};
+  return config;
+}
+
+Stage::Stage(const Config& config, const ElfImage& image)
+    : config_(config_for_actors(config)),
+      image_(image),
+      layout_(kvm::lay_out_ram(config_, image)),
+      vm_(kvm::Device(config.kvm_device),
+          {layout_.ram_bytes, actor_count, config.hidden.has(Feature::hypervisor)}),
+      ram_(vm_.memory(), image, layout_),
+      clock_(vm_.memory(), vm_.vcpu(CpuId{0}).tsc_hertz()),
+      alarm_(doorbell_, {host_ticks(), vm_.vcpu(CpuId{0}).tsc_hertz()}),
+      actors_(actor_count),
+      attached_(actor_count),
+      vector_registers_(actor_count) {
+  kvm::boot(vm_, VmId{0}, config_, image, layout_);
+  for (const CpuId cpu : actors_.ids()) {
+    boot_actor(cpu);
+  }
+  entries_ = *attached_.front().cue;
+  Addresses entries{GuestAddress{entries_.acquire}, GuestAddress{entries_.release}};
+  if (has_readers()) {
+    entries.push_back(GuestAddress{entries_.acquire_shared});
+    entries.push_back(GuestAddress{entries_.release_shared});
+  }
+  code_ = decode_lock(image, vm_.memory(), entries);
+  clock_.take_over(code_.clock_reads);
+}
+
+void Stage::boot_actor(CpuId cpu) {
+  Nanos budget = config_.timeout;
+  while (attached_[cpu].cue == nullptr) {
+    if (budget <= 0ns || run(cpu, budget, {}) == Stop::halted) {
+      throw LockFailure(fmt::format("the guest did not finish booting: vCPU {} is at {}",
+                                    number(cpu), describe_place(image_, place_of(cpu))));
+    }
+  }
+}
+
+GuestAddress Stage::place_of(CpuId cpu) const {
+  return clock_.original(GuestAddress{vm_.vcpu(cpu).registers().rip});
+}
+
+std::string Stage::describe(CpuId cpu) const {
+  return fmt::format("vCPU {} {} in {} at {}", number(cpu),
+                     actors_[cpu].halted ? "sleeps" : "spins",
+                     actors_[cpu].doing == Doing::acquiring ? "lock()" : "unlock()",
+                     describe_place(image_, place_of(cpu)));
+}
+
+void Stage::cue_acquire(CpuId cpu, Mode mode) {
+  actors_[cpu].doing = Doing::acquiring;
+  actors_[cpu].mode = mode;
+  attached_[cpu].cue->next = mode == Mode::shared ? entries_.acquire_shared : entries_.acquire;
+}
+
+void Stage::cue_release(CpuId cpu) {
+  actors_[cpu].doing = Doing::releasing;
+  attached_[cpu].cue->next =
+      actors_[cpu].mode == Mode::shared ? entries_.release_shared : entries_.release;
+}
+
+Stop Stage::run(CpuId cpu, Nanos& budget, const Addresses& breakpoints) {
+  mark_preempted(cpu, false);
+  const kvm::Vcpu& vcpu = vm_.vcpu(cpu);
+  while (!contains(breakpoints, place_of(cpu))) {
+    if (budget <= 0ns) {
+      return Stop::time_up;
+    }
+    // An outer hypervisor's steal can pass for CPU time. No single spell of it may end a run.
+    const Nanos piece = std::min<Nanos>(budget, 500us);
+    const Nanos start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const bool exited = enter(cpu, piece, breakpoints);
+    const u64 before = vcpu.registers().rip - 1;
+    if (exited && vcpu.state().exit_reason == KVM_EXIT_IO && vcpu.state().io.size == 1 &&
+        contains(breakpoints, clock_.original(GuestAddress{before}))) {
+      jump(cpu, before);
+      break;
+    }
+    budget -= std::min(piece, read_clock(CLOCK_THREAD_CPUTIME_ID) - start);
+    if (const std::optional<Stop> stop = exited ? handle_exit(cpu) : std::nullopt) {
+      return *stop;
+    }
+  }
+  return Stop::breakpoint;
+}
+
+// True if the guest made an exit, whose instruction is then complete.
+bool Stage::enter(CpuId cpu, Nanos at_most, const Addresses& breakpoints) {
+  kvm::Vcpu& vcpu = vm_.vcpu(cpu);
+  vector_registers_[cpu] = nullptr;
+  bool exited = false;
+  {
+    Patches patches;
+    for (const GuestAddress address : breakpoints) {
+      patches.add(vm_.memory().bytes(clock_.moved(address), 1).front());
+    }
+    exited = alarm_.run(vcpu, alarm_.now() + at_most) == kvm::RunEnd::exited;
+  }
+  if (kvm::SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
+    const kvm::Trap trap = vm_.system().trap_of(vcpu);
+    crash(cpu, describe_exception(trap.exception, trap.registers, vm_.memory()), trap.registers);
+  }
+  if (exited) {
+    const u32 reason = vcpu.state().exit_reason;
+    vcpu.finish_instruction();
+    vcpu.state().exit_reason = reason;
+  }
+  return exited;
+}
+
+std::optional<Stop> Stage::handle_exit(CpuId cpu) {
+  const kvm::Vcpu& vcpu = vm_.vcpu(cpu);
+  const kvm_run& state = vcpu.state();
+  if (state.exit_reason != KVM_EXIT_IO) {
+    crash(cpu, kvm::describe_fatal_exit(state), kvm::registers_of(vcpu.registers()));
+  }
+  const GuestAddress value{static_cast<u32>(vcpu.registers().rax)};
+  if (state.io.port == PVLAB_PORT_CONSOLE) {
+    return std::nullopt;
+  }
+  if (auto* call = vm_.memory().object<pvlab_call>(value);
+      call != nullptr && state.io.port == PVLAB_PORT_HYPERCALL) {
+    return handle_call(cpu, *call);
+  }
+  if (auto* cue = vm_.memory().object<Cue>(value);
+      cue != nullptr && state.io.port == PVLAB_PORT_PROBE) {
+    attached_[cpu].cue = cue;
+    returned(cpu);
+    return Stop::returned;
+  }
+  crash(cpu, fmt::format("an access to port {:#x}, for which a lock has no use", state.io.port),
+        kvm::registers_of(vcpu.registers()));
+}
+
+// The calls that the Platform makes. The scene decides who runs, so a yield changes nothing.
+std::optional<Stop> Stage::handle_call(CpuId cpu, pvlab_call& call) {
+  const u64 offered = offered_calls(config_.hidden);
+  call.result = 0;
+  if (call.number >= 64 || (offered >> call.number & 1U) == 0) {
+    call.result = PVLAB_ERROR_NO_SUCH_CALL;
+  } else if (call.number == PVLAB_CALL_FEATURES) {
+    call.result = static_cast<i64>(offered);
+  } else if (call.number == PVLAB_CALL_STEAL_TIME) {
+    attached_[cpu].steal_record =
+        vm_.memory().object<pvlab_steal_record>(GuestAddress{call.args[0] - 1});
+  } else if (call.number == PVLAB_CALL_YIELD_TO) {
+    return Stop::yielded;
+  } else if (call.number == PVLAB_CALL_KICK && call.args[0] >= actor_count) {
+    call.result = PVLAB_ERROR_BAD_ARGUMENT;
+  } else if (call.number == PVLAB_CALL_KICK) {
+    Actor& target = actors_.at(call.args[0]);
+    target.kick_remembered = !std::exchange(target.halted, false);
+  } else if (call.number == PVLAB_CALL_WAIT &&
+             !std::exchange(actors_[cpu].kick_remembered, false)) {
+    actors_[cpu].halted = true;
+    return Stop::halted;
+  }
+  return std::nullopt;
+}
+
+void Stage::returned(CpuId cpu) {
+  Actor& actor = actors_[cpu];
+  if (actor.doing != Doing::acquiring) {
+    actor.doing = Doing::nothing;
+    return;
+  }
+  for (const CpuId other : actors_.ids()) {
+    if (actors_[other].doing == Doing::holding &&
+        (actor.mode == Mode::exclusive || actors_[other].mode == Mode::exclusive)) {
+      throw LockFailure(
+          fmt::format("vCPU {} took the lock while vCPU {} held it", number(cpu), number(other)));
+    }
+  }
+  actor.doing = Doing::holding;
+}
+
+void Stage::crash(CpuId cpu, std::string_view cause, const Registers& registers) const {
+  throw LockFailure(fmt::format("vCPU {} crashed at {}: {}\n{}", number(cpu),
+                                describe_place(image_, registers.rip), cause,
+                                describe_registers_and_code(registers, image_, vm_.memory())));
+}
+
+void Stage::jump(CpuId cpu, u64 rip) {
+  kvm_regs registers = vm_.vcpu(cpu).registers();
+  registers.rip = rip;
+  vm_.vcpu(cpu).set_registers(registers);
+}
+
+void Stage::skip_pause(CpuId cpu) { jump(cpu, number(place_of(cpu)) + pause_bytes); }
+
+void Stage::mark_preempted(CpuId cpu, bool preempted) {
+  if (pvlab_steal_record* record = attached_[cpu].steal_record) {
+    record->preempted = preempted ? 1 : 0;
+  }
+}
+
+void Stage::seed(u64 seed, bool with_luck) {
+  for (const CpuId cpu : actors_.ids()) {
+    if (auto* random = vm_.memory().object<Random>(GuestAddress{attached_[cpu].cue->random})) {
+      do {
+        *random = Random(seed++, number(cpu));
+      } while (with_luck && Random(*random).next() % 1024 != 0);
+    }
+  }
+}
+
+Stage::Snapshot Stage::save() {
+  IdVector<CpuId, kvm_regs> registers;
+  for (const CpuId cpu : actors_.ids()) {
+    registers.push_back(vm_.vcpu(cpu).registers());
+    if (!vector_registers_[cpu]) {
+      vector_registers_[cpu] =
+          std::make_shared<const kvm::VectorRegisters>(vm_.vcpu(cpu).vector_registers());
+    }
+  }
+  return {ram_.save(), clock_.now(), actors_, std::move(registers), vector_registers_};
+}
+
+void Stage::restore(const Snapshot& snapshot) {
+  ram_.restore(snapshot.ram);
+  clock_.set(snapshot.clock);
+  actors_ = snapshot.actors;
+  for (const CpuId cpu : actors_.ids()) {
+    if (vector_registers_[cpu] != snapshot.vector_registers[cpu]) {
+      vm_.vcpu(cpu).set_vector_registers(*snapshot.vector_registers[cpu]);
+    }
+    vm_.vcpu(cpu).set_registers(snapshot.registers[cpu]);
+  }
+  vector_registers_ = snapshot.vector_registers;
+}
+
+u64 Stage::digest_around(CpuId cpu) {
+  u64 digest = mix(ram_.shared_digest(), number(cpu));
+  for (const CpuId other : actors_.ids()) {
+    if (const Actor& actor = actors_[other]; other != cpu) {
+      for (const u64 part :
+           {static_cast<u64>(actor.doing), static_cast<u64>(actor.mode), u64{actor.halted},
+            u64{actor.kick_remembered}, number(place_of(other))}) {
+        digest = mix(digest, part);
+      }
+    }
+  }
+  return digest;
+}
+
+}  // namespace pvlab::map
