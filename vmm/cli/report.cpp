@@ -68,12 +68,22 @@ void protect_input(const std::string& input, const TextOptions& options) {
   }
 }
 
-// An unfinished sweep's journal has all that its JSON file has, and perhaps more.
+// An unfinished sweep's journal may have more than its JSON file, or be left from an earlier file.
 SavedResults read_part(const std::string& file) {
   std::error_code ignored;
   const fs::path journal = journal_of(file);
-  const bool unfinished = fs::is_regular_file(journal, ignored) && !fs::is_empty(journal, ignored);
-  return read_results(unfinished ? journal : fs::path(file));
+  if (!fs::is_regular_file(journal, ignored) || fs::is_empty(journal, ignored)) {
+    return read_results(file);
+  }
+  SavedResults unfinished = read_results(journal);
+  if (!fs::exists(file, ignored) || fs::is_empty(file, ignored)) {
+    return unfinished;
+  }
+  SavedResults named = read_results(file);
+  const bool is_ahead = named.sweep && unfinished.sweep &&
+                        named.sweep->id == unfinished.sweep->id &&
+                        named.runs.size() < unfinished.runs.size();
+  return is_ahead ? std::move(unfinished) : std::move(named);
 }
 
 MergedResults load(std::span<const std::string> files, const TextOptions& options) {

@@ -13,7 +13,7 @@ std::string render_kind(const Standings& standings, Colour colour, std::size_t w
   Grid grid("lock");
   grid.add_group("cells", {"all", "won"});
   grid.add_group("to best other", {"mean", "worst"});
-  grid.add_group("to best single rival", {"mean", "rival"}, Grid::Align::left);
+  grid.add_group("to best single rival", {"mean", "rival"});
   std::string notes;
   for (const Standing& standing : standings.locks) {
     const auto value = [](const NamedRatio& ratio) { return show_ratio(ratio.value); };

@@ -124,27 +124,46 @@ void split_scenarios(std::vector<SavedRun>& runs) {
   }
 }
 
+// A simulation gives the same figures for the same seed, so a second one is no repetition. A real
+// run is known by its timings.
+std::string identity_of(const SavedRun& run, const SavedResults& part) {
+  if (part.sweep) {
+    return std::to_string(run.sweep_index.value());
+  }
+  const RunResult& result = run.measurement.result;
+  std::string identity = fmt::format("{} {} {}", contender_name(result.config), result.config.seed,
+                                     result.elapsed.count());
+  for (const auto& [key, value] : run.conditions) {
+    identity += fmt::format(" {}={}", key, value);
+  }
+  if (result.config.engine == EngineKind::sim) {
+    return identity + config_field("cpu-list").spell(result.config);
+  }
+  for (const VcpuResult& vcpu : result.vcpus) {
+    identity += fmt::format(" {} {}", vcpu.times.run.count(), vcpu.longest_wait.count());
+  }
+  return fmt::format("{} {}", identity, result.total.acquisitions);
+}
+
 void take_runs(std::vector<SavedResults>& parts, MergedResults& merged) {
-  std::map<std::string, std::size_t> first_in;
+  std::map<std::string, std::pair<std::size_t, u64>> first_in;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     std::map<std::size_t, u64> repeated_from;
     for (SavedRun& run : parts[i].runs) {
-      const Measurement& made = run.measurement;
-      // A simulation gives the same figures for the same seed, so a second one is no repetition.
-      std::string identity = parts[i].sweep ? std::to_string(run.sweep_index.value()) : "";
-      if (identity.empty()) {
-        identity = fmt::format("{} {} {} {} {}", contender_name(made.result.config),
-                               made.result.config.seed, made.result.elapsed.count(),
-                               made.result.total.acquisitions, made.scenario);
-        for (const auto& [key, value] : run.conditions) {
-          identity += fmt::format(" {}={}", key, value);
-        }
+      const u64 acquisitions = run.measurement.result.total.acquisitions;
+      const auto [earlier, is_new] =
+          first_in.try_emplace(identity_of(run, parts[i]), i, acquisitions);
+      const auto [first_part, first_acquisitions] = earlier->second;
+      if (!parts[i].sweep && acquisitions != first_acquisitions) {
+        throw InputError(fmt::format(
+            "{} and {} give different figures for one simulated run, so pvlab or the lock changed "
+            "between them. Compare them with --baseline.",
+            parts[first_part].name, parts[i].name));
       }
-      const auto [earlier, is_new] = first_in.emplace(identity, i);
       if (is_new) {
         merged.results.runs.push_back(std::move(run));
       } else {
-        ++repeated_from[earlier->second];
+        ++repeated_from[first_part];
       }
     }
     const std::optional<SweepFacts>& sweep = parts[i].sweep;

@@ -161,7 +161,9 @@ void parse_journal(std::string_view text, SavedResults& results) {
     }
   }
   if (!results.sweep) {
-    throw InputError("this journal's first line is damaged. Remove it, and run its sweep again.");
+    throw InputError(
+        "this journal's first line was damaged or edited, so its study is unknown. Move the "
+        "file away, and run the sweep again.");
   }
   results.interrupted = true;
 }
