@@ -17,12 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-template <class Error>
-[[noreturn]] void refuse(const fs::path& path, int error) {
-  throw Error(fmt::format("cannot write to {}: {}. Give --output a file in a writable folder.",
-                          in_quotes(path.string()), describe_errno(error)));
-}
-
 // Beside its target, because a rename cannot cross file systems. Removed unless it was renamed.
 class ScratchFile {
  public:
@@ -46,15 +40,6 @@ class ScratchFile {
   int descriptor_;
 };
 
-// Replacing a symbolic link would leave the file that it names as it was.
-fs::path behind_links(fs::path path) {
-  std::error_code ignored;
-  while (fs::is_symlink(path, ignored)) {
-    path = path.parent_path() / fs::read_symlink(path);
-  }
-  return path;
-}
-
 mode_t mode_for(const fs::path& path) {
   if (struct stat old{}; stat(path.c_str(), &old) == 0) {
     return old.st_mode & 0777U;
@@ -66,25 +51,41 @@ mode_t mode_for(const fs::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+fs::path behind_links(fs::path path) {
+  std::error_code ignored;
+  while (fs::is_symlink(path, ignored)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
+}
+
+template <class Error>
+void OutputFile::refuse(int error) const {
+  throw Error(fmt::format("cannot write to {}: {}. Give {} a file in a writable folder.",
+                          in_quotes(path_.string()), describe_errno(error), option_));
+}
+
+OutputFile::OutputFile(fs::path path, std::string option)
+    : path_(std::move(path)), option_(std::move(option)) {
   struct stat found {};
   const bool exists = stat(path_.c_str(), &found) == 0;
   if (path_.empty() || (!exists && errno != ENOENT)) {
-    refuse<InputError>(path_, errno);
+    refuse<InputError>(errno);
   }
   if (S_ISDIR(found.st_mode) || !path_.has_filename()) {
-    refuse<InputError>(path_, EISDIR);
+    refuse<InputError>(EISDIR);
   }
   if (exists && access(path_.c_str(), W_OK) != 0) {
-    refuse<InputError>(path_, errno);
+    refuse<InputError>(errno);
   }
   // These name a descriptor that the shell has opened, whatever is behind it.
   const bool is_stream = path_.string().starts_with("/dev/std") || path_.parent_path() == "/dev/fd";
   in_place_ = exists && (!S_ISREG(found.st_mode) || is_stream);
   if (!in_place_) {
+    // Replacing a symbolic link would leave the file that it names as it was.
     path_ = behind_links(path_);
     if (const ScratchFile trial(path_); trial.descriptor() < 0) {
-      refuse<InputError>(path_, errno);
+      refuse<InputError>(errno);
     }
   }
 }
@@ -96,7 +97,7 @@ void OutputFile::write(std::string_view contents) const {
   }
   const int descriptor = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   if (descriptor < 0) {
-    refuse<HostError>(path_, errno);
+    refuse<HostError>(errno);
   }
   try {
     write_all(descriptor, contents, in_quotes(path_.string()));
@@ -110,13 +111,13 @@ void OutputFile::write(std::string_view contents) const {
 void OutputFile::replace_with(std::string_view contents) const {
   const ScratchFile scratch(path_);
   if (scratch.descriptor() < 0) {
-    refuse<HostError>(path_, errno);
+    refuse<HostError>(errno);
   }
   write_all(scratch.descriptor(), contents, in_quotes(path_.string()));
   // Some file systems have no modes, which is no reason to lose a result.
   fchmod(scratch.descriptor(), mode_for(path_));
   if (fsync(scratch.descriptor()) != 0 || rename(scratch.name(), path_.c_str()) != 0) {
-    refuse<HostError>(path_, errno);
+    refuse<HostError>(errno);
   }
 }
 

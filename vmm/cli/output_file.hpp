@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace pvlab {
@@ -10,15 +11,21 @@ namespace pvlab {
 class OutputFile {
  public:
   // Throws InputError if it could not be written, so that no run is wasted. Changes nothing.
-  explicit OutputFile(std::filesystem::path path);
+  explicit OutputFile(std::filesystem::path path, std::string option = "--output");
   // Throws HostError.
   void write(std::string_view contents) const;
 
  private:
+  template <class Error>
+  [[noreturn]] void refuse(int error) const;
   void replace_with(std::string_view contents) const;
 
   std::filesystem::path path_;
+  std::string option_;  // the one that named it
   bool in_place_ = false;
 };
+
+// Where a chain of symbolic links ends, even if no file is there yet. It must not be a loop.
+std::filesystem::path behind_links(std::filesystem::path path);
 
 }  // namespace pvlab

@@ -9,6 +9,7 @@
 #include "interruption.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
+#include "trace_file.hpp"
 #include "vmm/study/noise.hpp"
 #include "vmm/study/simulations.hpp"
 
@@ -78,17 +79,20 @@ std::vector<CommandOption> study_options() {
   for (CommandOption& option : Destination::options()) {
     options.push_back(std::move(option));
   }
+  options.push_back(TraceFile::option());
   return options;
 }
 
-ExitStatus perform(const StudyPlan& plan, const TextOptions& options) {
+ExitStatus perform(StudyPlan plan, const TextOptions& options) {
   const Destination destination(options);
+  const TraceFile trace(options, plan);
   std::for_each(plan.warnings.begin(), plan.warnings.end(), write_warning);
   const Study study = run_in_view(plan, destination);
   // With nothing measured, an older result in the output file is worth more than an empty one.
   if (!study.runs.empty() || !study.error) {
     report(plan, study, destination);
   }
+  trace.write(study);
   if (study.error) {
     std::rethrow_exception(study.error);
   }
@@ -101,7 +105,7 @@ ExitStatus plan_and_perform(const Planner& planner, TextOptions options) {
   if (fallback) {
     plan.warnings.insert(plan.warnings.begin(), *fallback);
   }
-  return perform(plan, options);
+  return perform(std::move(plan), options);
 }
 
 }  // namespace pvlab

@@ -5,6 +5,7 @@
 #include "code_places.hpp"
 #include "running_vms.hpp"
 #include "vmm/measure/recording.hpp"
+#include "vmm/trace/review.hpp"
 
 namespace pvlab::kvm {
 namespace {
@@ -94,6 +95,7 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   }
   require_shared_clock(recording);
   RunResult result = measure(config, recording);
+  review(result, recording, &running.hypervisor().journal());
   result.noise = running.noise();
   add_verdict(result, outcome, running.hypervisor(),
               {[&](VcpuId id) {

@@ -8,6 +8,7 @@
 #include "vmm/measure/recording.hpp"
 #include "vmm/measure/setup.hpp"
 #include "vmm/measure/verdict.hpp"
+#include "vmm/trace/review.hpp"
 
 namespace pvlab::native {
 namespace {
@@ -55,6 +56,7 @@ class NativeRun {
     }
 
     RunResult result = measure(config_, recording_);
+    review(result, recording_, nullptr);
     result.noise = noise(result);
     if (killer) {
       result.status = RunStatus::crash;

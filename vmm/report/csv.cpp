@@ -80,6 +80,8 @@ Json flat_entry(Json entry, const RunResult& run) {
   entry.erase("numa_nodes");
   entry.erase("vms");
   entry.erase("vcpus");
+  entry.erase("stalls");
+  entry.erase("stall_timeline");
   const RunResult* result = &run;
   const std::optional<double> steal = digest_of({&result, 1}).steal;
   entry["steal_share"] = steal ? Json(*steal) : Json();

@@ -10,6 +10,7 @@
 #include "digest_grid.hpp"
 #include "ipi_grid.hpp"
 #include "numbers.hpp"
+#include "stalls.hpp"
 #include "vmm/options/programs.hpp"
 #include "vmm/options/text.hpp"
 
@@ -133,6 +134,7 @@ std::string render_details(const Contender& experiment, Colour colour) {
     text += vm_rows(experiment, config, colour);
   }
   text += "\n" + vcpu_rows(experiment, config, colour);
+  text += render_stalls(experiment, colour);
   const std::string counts =
       (config.preemptions.empty() ? "" : injection_line(experiment.digest.injected, config)) +
       event_lines(experiment) + exit_line(experiment) +

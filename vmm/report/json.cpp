@@ -3,6 +3,7 @@
 
 #include "report.hpp"
 #include "run_entry.hpp"
+#include "stalls.hpp"
 #include "verdict.hpp"
 #include "vmm/options/cpu_list.hpp"
 #include "vmm/options/machines.hpp"
@@ -302,6 +303,8 @@ Json run_entry(const Measurement& run) {
   for (const VcpuResult& vcpu : result.vcpus) {
     entry["vcpus"].push_back(vcpu_entry(result.config, vcpu));
   }
+  entry["stalls"] = stalls_entry(result);
+  entry["stall_timeline"] = stall_timeline_entry(result);
   return entry;
 }
 

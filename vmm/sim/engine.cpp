@@ -8,6 +8,7 @@
 #include "vmm/measure/setup.hpp"
 #include "vmm/measure/verdict.hpp"
 #include "vmm/support/threads.hpp"
+#include "vmm/trace/review.hpp"
 
 namespace pvlab::sim {
 namespace {
@@ -19,17 +20,19 @@ constexpr std::size_t guard_bytes = 64 * 1024;
 constexpr u64 work_per_ms = 1'000'000;  // a unit of work is a nanosecond
 constexpr u64 events_between_looks = 1U << 13U;
 
-//     | boot information | experiment | arena | stacks, each above a guard |
+//     | boot information | arena | stacks, each above a guard | experiment |
+//
+// The experiment is last, so that --trace moves no address that a lock might hash.
 struct VmLayout {
   explicit VmLayout(const Config& config)
-      : arena(experiment + experiment_layout(config).bytes()),
-        stacks((arena / guard_bytes + 512 + config.shape.vcpus_per_vm) * guard_bytes),
-        bytes(stacks + config.shape.vcpus_per_vm * (guard_bytes + stack_bytes)) {}
+      : stacks((512 + config.shape.vcpus_per_vm) * guard_bytes),
+        experiment(stacks + config.shape.vcpus_per_vm * (guard_bytes + stack_bytes)),
+        bytes(experiment + (experiment_layout(config).bytes() / guard_bytes + 1) * guard_bytes) {}
 
   static constexpr std::size_t nodes = 256;
-  static constexpr std::size_t experiment = page;
-  std::size_t arena;
+  static constexpr std::size_t arena = page;
   std::size_t stacks;
+  std::size_t experiment;
   std::size_t bytes;
 };
 
@@ -45,7 +48,7 @@ class Simulation {
       if (entry == nullptr) {
         throw InputError("the simulator has no such lock or workload; `pvlab list` shows them");
       }
-      Arena& arena = arenas_.emplace_back(ram_of(vm).first(layout_.stacks), layout_.arena,
+      Arena& arena = arenas_.emplace_back(ram_of(vm).first(layout_.stacks), VmLayout::arena,
                                           config.shape.vcpus_per_vm);
       for (const CpuId cpu : IdRange<CpuId>(config.shape.vcpus_per_vm)) {
         vcpus_.emplace_back(host_, config.shape.vcpu(vm, cpu), arena, stack_of(vm, cpu), entry,
@@ -62,7 +65,9 @@ class Simulation {
       take_sample(hooks);
     }
     hypervisor.finish();
-    RunResult result = measure(config_, recording_of(hypervisor, experiments_));
+    const Recording recording = recording_of(hypervisor, experiments_);
+    RunResult result = measure(config_, recording);
+    review(result, recording, &hypervisor.journal());
     result.model = host_.counts();
     add_verdict(result, outcome, hypervisor,
                 {[&](VcpuId id) { return vcpus_[number(id)].place(); },
@@ -99,13 +104,13 @@ class Simulation {
       pvlab_boot_info& boot = boot_info_of(vm);
       boot = boot_info(config_, vm, PVLAB_HYPERVISOR_SIMULATED, sim_scale.hertz);
       boot.vcpu_nodes = VmLayout::nodes;
-      boot.experiment = VmLayout::experiment;
+      boot.experiment = layout_.experiment;
       for (const CpuId cpu : IdRange<CpuId>(config_.shape.vcpus_per_vm)) {
         ram_of(vm)[VmLayout::nodes + number(cpu)] =
             static_cast<std::byte>(guest_node(config_, cpu));
       }
       experiments_.push_back(
-          place_experiment(ram_of(vm).subspan(VmLayout::experiment), config_, vm, work_per_ms));
+          place_experiment(ram_of(vm).subspan(layout_.experiment), config_, vm, work_per_ms));
       attached.push_back({GuestMemory(ram_of(vm)), experiments_.back()});
     }
     return attached;
