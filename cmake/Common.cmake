@@ -1,8 +1,3 @@
-# The headers that need nothing but a compiler: hypercalls/, locks/ and guest/.
-add_library(pvlab_headers INTERFACE)
-target_include_directories(pvlab_headers INTERFACE "${PROJECT_SOURCE_DIR}")
-target_compile_features(pvlab_headers INTERFACE cxx_std_20)
-
 add_library(pvlab_warnings INTERFACE)
 target_compile_options(pvlab_warnings INTERFACE
   -Wall -Wextra $<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>
