@@ -10,6 +10,10 @@ if(PVLAB_HAS_KVM)
   list(APPEND contents --file "$<TARGET_FILE:host_abi_tests>" --run host_abi_tests)
   list(APPEND contents --file "$<TARGET_FILE:pvlab>" --run "pvlab selftest --rounds 50"
     --run "pvlab selftest --host")
+  foreach(target map_tests places_guest)
+    list(APPEND contents --file "$<TARGET_FILE:${target}>")
+  endforeach()
+  list(APPEND contents --run "map_tests --gtest_filter=*.WorksWithALongWindow:PreemptAt.Catches*")
 endif()
 
 add_test(NAME stock_kvm COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${contents})
