@@ -172,7 +172,7 @@ TEST_F(Map, StopsWhenAsked) {
 
 // Also run where KVM is emulated, and an exit can take milliseconds.
 TEST_F(Map, WorksWithALongWindow) {
-  const LockMap map = of_built_in("ticket", 30ms);
+  const LockMap map = of_built_in("ticket", 20ms);
   const std::size_t atomic = index_of(map, "lock xadd");
   EXPECT_EQ(map.points.at(atomic).worst.blocks, Blocks::nobody);
   EXPECT_EQ(in_scene(map.points.at(atomic + 1), "uncontended"), Blocks::as_holder);

@@ -125,6 +125,13 @@ RunResult run_pinned_if_needed(const Config& config, const RunHooks& hooks) {
 }  // namespace
 
 RunResult run(const Config& config, const RunHooks& hooks) {
+  if (config.ring == 0 &&
+      std::ranges::count(config.preemptions, PreemptionTarget::at, &PreemptionPlan::target) != 0 &&
+      examine(config.kvm_device).emulates_ring0()) {
+    throw HostError(
+        "--preempt at: needs int3, which this host's KVM lacks in its emulated ring 0. Leave out "
+        "--ring 0.");
+  }
   RunResult result = run_pinned_if_needed(config, hooks);
   if (config.ring == 0 && !config.image) {
     static const bool emulated = examine(config.kvm_device).emulates_ring0();

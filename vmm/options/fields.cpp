@@ -269,8 +269,9 @@ std::vector<Field> make_fields() {
                    count_from(1, guest::max_lines), &Config::lines),
       {.name = "preempt",
        .placeholder = "SPEC",
-       .help = "Preempt holder, waiter, head, random or vcpu:id=N, with the\n"
-               "keys every=TIME, for=TIME, times=periodic|random and vm=N",
+       .help = "Preempt holder, waiter, head, random, vcpu:id=N or\n"
+               "at:symbol=NAME:offset=N, with the keys every=TIME, for=TIME,\n"
+               "times=periodic|random and vm=N",
        .scope = FieldScope::needs_vm,
        .form = FieldForm::list,
        .read = read_preemptions,
