@@ -41,7 +41,7 @@ double cost_at_hand(const Step& step, AtomicsModel atomics = {}) {
 
 TEST(Costs, OfStepsOnALineAtHand) {
   EXPECT_EQ(cost_at_hand(load), 1);
-  EXPECT_EQ(cost_at_hand(store), 1);
+  EXPECT_EQ(cost_at_hand(store), 0.2) << "a quarter of a hit, in whole tenths";
   EXPECT_EQ(cost_at_hand(add), 5);
   EXPECT_EQ(cost_at_hand([](u32&) { P::fence(); }), 5);
   EXPECT_EQ(cost_at_hand([](u32&) { P::delay(100); }), 900);
@@ -87,7 +87,7 @@ TEST(Costs, WritingASharedLineInvalidatesTheOtherCopy) {
 }
 
 TEST(Costs, AStoreCompletesInTheBackgroundUntilAFence) {
-  EXPECT_EQ(cost_after(store, other_socket, store), 1);
+  EXPECT_EQ(cost_after(store, other_socket, store), 0.2);
   EXPECT_THAT(cost_after(store, other_socket, [](u32& word) { P::store(word, 1, Order::seq_cst); }),
               takes(240, 5));
 }

@@ -8,6 +8,9 @@ namespace {
 
 // A core has about this many buffers for lines on their way to it.
 constexpr i64 misses_in_flight = 10;
+// Nothing waits for a store: it takes one cycle to enter the store buffer, where a load takes
+// these.
+constexpr i64 cycles_per_hit = 4;
 
 }  // namespace
 
@@ -59,7 +62,7 @@ void Vcpu::write(const void* address) {
   stores_done_at_ = std::max(stores_done_at_, owned);
   complete_write(line, stores_done_at_);
   prompt_store_ = stores_done_at_ - time_ <= profile_.cache.transfer_across ? &line : nullptr;
-  time_ += hit_time_;
+  time_ += std::max(hit_time_ / cycles_per_hit, SimTime{1});
 }
 
 void Vcpu::prefetch(const void* address) {
