@@ -88,3 +88,8 @@ if(PVLAB_HAS_KVM)
   set_source_files_properties(map/data.cpp map/listing.cpp PROPERTIES COMPILE_OPTIONS -Og)
   target_link_libraries(pvlab PRIVATE pvlab_map)
 endif()
+
+pvlab_library(reproduce LINK pvlab_report)
+pvlab_ship_files(pvlab_reproduce studies)
+target_compile_options(pvlab_reproduce PRIVATE -Og)
+target_link_libraries(pvlab PRIVATE pvlab_reproduce)

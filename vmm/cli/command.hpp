@@ -37,6 +37,7 @@ Command map_command();
 Command new_lock_command();
 Command sweep_command();
 Command report_command();
+Command reproduce_command();
 Command calibrate_command();
 Command list_command();
 Command doctor_command();
