@@ -20,8 +20,9 @@ function(pvlab_add_guest name)
   set_target_properties(${name} PROPERTIES
     SUFFIX .elf POSITION_INDEPENDENT_CODE OFF INTERPROCEDURAL_OPTIMIZATION OFF)
   target_link_libraries(${name} PRIVATE pvlab::locks)
+  # These also undo what the project's own flags may ask for, and a guest does not have.
   target_compile_options(${name} PRIVATE
-    -O2 -g1 -ffreestanding -fno-pie -fno-stack-protector -fcf-protection=none
+    -O2 -g1 -ffreestanding -fno-pie -fno-stack-protector -fcf-protection=none -mno-avx
     -fno-asynchronous-unwind-tables -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>")
   target_link_options(${name} PRIVATE -static -nostdlib -no-pie -fno-sanitize=all)
