@@ -93,3 +93,6 @@ pvlab_library(reproduce LINK pvlab_report)
 pvlab_ship_files(pvlab_reproduce studies)
 target_compile_options(pvlab_reproduce PRIVATE -Og)
 target_link_libraries(pvlab PRIVATE pvlab_reproduce)
+
+add_subdirectory(html)
+target_link_libraries(pvlab PRIVATE pvlab_html)

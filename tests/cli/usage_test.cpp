@@ -24,7 +24,7 @@ TEST_F(Shell, BadInputGetsOneLineAndStatus2) {
       {"run --lock tas --lock mcs", "pvlab compare"},
       {"run --lock $'\\e[2J'", "'\\x1b[2J'"},
       {"run --cpu-list 99999", "may not run on CPU 99999"},
-      {"run --format xml", "Choose from: table, json, csv"},
+      {"run --format xml", "Choose from: table, json, csv, html"},
       {"run --duration 1h --output missing/a.json", "No such file"},
       {"run --duration 1h --output .", "Is a directory"},
       {"run .script --output .script", "would overwrite it"},

@@ -76,7 +76,7 @@ std::vector<CommandOption> study_options() {
   for (const Field& field : config_fields()) {
     options.push_back(option_for(field));
   }
-  for (CommandOption& option : Destination::options()) {
+  for (CommandOption& option : Destination::options(Destination::Html::offered)) {
     options.push_back(std::move(option));
   }
   options.push_back(TraceFile::option());
@@ -84,7 +84,7 @@ std::vector<CommandOption> study_options() {
 }
 
 ExitStatus perform(StudyPlan plan, const TextOptions& options) {
-  const Destination destination(options);
+  const Destination destination(options, Destination::Html::offered);
   const TraceFile trace(options, plan);
   std::for_each(plan.warnings.begin(), plan.warnings.end(), write_warning);
   const Study study = run_in_view(plan, destination);

@@ -36,7 +36,7 @@ TextOptions as_table_if(bool condition, TextOptions options) {
 }  // namespace
 
 std::vector<CommandOption> SavedOutput::options() {
-  std::vector<CommandOption> options = Destination::options();
+  std::vector<CommandOption> options = Destination::options(Destination::Html::offered);
   options.front().placeholder += "|mail";
   options.front().help += "; mail fits 72 columns";
   options.push_back(
@@ -45,7 +45,8 @@ std::vector<CommandOption> SavedOutput::options() {
 }
 
 SavedOutput::SavedOutput(const TextOptions& options)
-    : for_mail_(asks_for_mail(options)), destination_(as_table_if(for_mail_, options)) {
+    : for_mail_(asks_for_mail(options)),
+      destination_(as_table_if(for_mail_, options), Destination::Html::offered) {
   if (const auto reference = options.values.find("reference"); reference != options.values.end()) {
     if (!for_mail_) {
       throw InputError("--reference is for --format mail. Add that, or leave it out.");

@@ -18,64 +18,6 @@
 namespace pvlab {
 namespace {
 
-Cell standing(const ScenarioSummary& scenario, const Contender& contender) {
-  if (scenario.contenders.size() == 1) {
-    return {};
-  }
-  if (!contender.to_best) {
-    return {contender.status == RunStatus::ok ? no_figure : name_of(contender.status), Tone::bad};
-  }
-  if (&contender == &scenario.contenders.at(scenario.best.value())) {
-    return {"best", Tone::good};
-  }
-  const Ratio& ratio = *contender.to_best;
-  const Tone tone = !clearly_lost(contender) ? Tone::plain
-                    : ratio.value < 0.5      ? Tone::bad
-                                             : Tone::poor;
-  // Below a thousandth the zeros crowd the table, and only the order of magnitude matters.
-  if (ratio.interval && ratio.interval->high < 0.001) {
-    return {fmt::format("{}% (<0.1)", show_percentage(ratio.value)), tone};
-  }
-  const std::string value = show_percentage(ratio.value) + "%";
-  if (!ratio.interval) {
-    return {value, tone};
-  }
-  // The bounds get as many decimals as the value.
-  const std::size_t point = value.find('.');
-  const std::size_t decimals = point == std::string::npos ? 0 : value.size() - point - 2;
-  const auto bound = [&](double share) {
-    return share == 0 ? "0" : fmt::format("{:.{}f}", 100 * share, decimals);
-  };
-  return {fmt::format("{} ({}-{})", value, bound(ratio.interval->low), bound(ratio.interval->high)),
-          tone};
-}
-
-std::vector<std::string> remarks(const ScenarioSummary& scenario, const Contender& contender) {
-  std::vector<std::string> found;
-  if (const std::optional<BootChoice> choice = boot_choice(contender.runs.front()->config)) {
-    found.push_back(fmt::format("chose {} at boot, because {}", choice->name, choice->reason));
-  }
-  const Digest& digest = contender.digest;
-  if (digest.violations > 0) {
-    found.push_back("broke mutual exclusion " + counted(digest.violations, "time"));
-  } else if (contender.status == RunStatus::interrupted) {
-    found.push_back("interrupted after " + show_time(contender.runs.front()->elapsed));
-  } else if (contender.status != RunStatus::ok) {
-    found.push_back("ended with the status " + name_of(contender.status));
-  }
-  if (const std::optional<std::string> reason = why_it_lost(scenario, contender)) {
-    found.push_back(*reason);
-  }
-  // A lock that is preempted less often than its rivals has an advantage that the reader should
-  // see.
-  const InjectionCounts& injected = digest.injected;
-  const u64 planned = injected.holder + injected.waiter + injected.outside + injected.missed;
-  if (scenario.contenders.size() > 1 && injected.missed * 10 > planned) {
-    found.push_back(fmt::format("{} of {} preemptions missed", injected.missed, planned));
-  }
-  return found;
-}
-
 // Each VM ranked by itself, which shows a lock that gains at its neighbour's cost.
 std::string render_each_vm(const ScenarioSummary& scenario, Colour colour) {
   const Config& config = scenario.config();
@@ -89,7 +31,7 @@ std::string render_each_vm(const ScenarioSummary& scenario, Colour colour) {
     for (const Contender& contender : alone.contenders) {
       rows.push_back({{printable(contender.name)},
                       contender.digest,
-                      alone.best ? standing(alone, contender) : Cell{}});
+                      alone.best ? standing_of(alone, contender) : Cell{}});
     }
     const bool only_ipis = !has_lock(config, vm) && rows.front().digest.ipis;
     const std::string heading = has_lock(config) ? "lock" : "IPIs";
@@ -115,8 +57,8 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
     const bool mixes_locks =
         scenario.contenders.size() == 1 && split_locks(contender.name).size() > 1;
     const std::string name = mixes_locks ? "all VMs" : printable(contender.name);
-    rows.push_back({{name}, contender.digest, standing(scenario, contender)});
-    if (const std::vector<std::string> found = remarks(scenario, contender); !found.empty()) {
+    rows.push_back({{name}, contender.digest, standing_of(scenario, contender)});
+    if (const std::vector<std::string> found = remarks_on(scenario, contender); !found.empty()) {
       notes += paragraph("  ", name + ": " + join(found, "; "));
     }
   }

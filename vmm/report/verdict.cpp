@@ -7,6 +7,7 @@
 
 #include "numbers.hpp"
 #include "vmm/options/programs.hpp"
+#include "vmm/options/selection.hpp"
 
 namespace pvlab {
 namespace {
@@ -81,6 +82,64 @@ std::optional<std::string> why_it_lost(const ScenarioSummary& scenario,
     return "the next in line was preempted: free with waiters for " + share;
   }
   return "slower handovers: free with waiters for " + cost;
+}
+
+Cell standing_of(const ScenarioSummary& scenario, const Contender& contender) {
+  if (scenario.contenders.size() == 1) {
+    return {};
+  }
+  if (!contender.to_best) {
+    return {contender.status == RunStatus::ok ? no_figure : name_of(contender.status), Tone::bad};
+  }
+  if (&contender == &scenario.contenders.at(scenario.best.value())) {
+    return {"best", Tone::good};
+  }
+  const Ratio& ratio = *contender.to_best;
+  const Tone tone = !clearly_lost(contender) ? Tone::plain
+                    : ratio.value < 0.5      ? Tone::bad
+                                             : Tone::poor;
+  // Below a thousandth the zeros crowd the table, and only the order of magnitude matters.
+  if (ratio.interval && ratio.interval->high < 0.001) {
+    return {fmt::format("{}% (<0.1)", show_percentage(ratio.value)), tone};
+  }
+  const std::string value = show_percentage(ratio.value) + "%";
+  if (!ratio.interval) {
+    return {value, tone};
+  }
+  // The bounds get as many decimals as the value.
+  const std::size_t point = value.find('.');
+  const std::size_t decimals = point == std::string::npos ? 0 : value.size() - point - 2;
+  const auto bound = [&](double share) {
+    return share == 0 ? "0" : fmt::format("{:.{}f}", 100 * share, decimals);
+  };
+  return {fmt::format("{} ({}-{})", value, bound(ratio.interval->low), bound(ratio.interval->high)),
+          tone};
+}
+
+std::vector<std::string> remarks_on(const ScenarioSummary& scenario, const Contender& contender) {
+  std::vector<std::string> found;
+  if (const std::optional<BootChoice> choice = boot_choice(contender.runs.front()->config)) {
+    found.push_back(fmt::format("chose {} at boot, because {}", choice->name, choice->reason));
+  }
+  const Digest& digest = contender.digest;
+  if (digest.violations > 0) {
+    found.push_back("broke mutual exclusion " + counted(digest.violations, "time"));
+  } else if (contender.status == RunStatus::interrupted) {
+    found.push_back("interrupted after " + show_time(contender.runs.front()->elapsed));
+  } else if (contender.status != RunStatus::ok) {
+    found.push_back("ended with the status " + name_of(contender.status));
+  }
+  if (const std::optional<std::string> reason = why_it_lost(scenario, contender)) {
+    found.push_back(*reason);
+  }
+  // A lock that is preempted less often than its rivals has an advantage that the reader should
+  // see.
+  const InjectionCounts& injected = digest.injected;
+  const u64 planned = injected.holder + injected.waiter + injected.outside + injected.missed;
+  if (scenario.contenders.size() > 1 && injected.missed * 10 > planned) {
+    found.push_back(fmt::format("{} of {} preemptions missed", injected.missed, planned));
+  }
+  return found;
 }
 
 }  // namespace pvlab

@@ -2,7 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "layout.hpp"
 #include "vmm/study/summary.hpp"
 
 namespace pvlab {
@@ -12,5 +14,10 @@ bool clearly_lost(const Contender& contender);
 
 // For a lock that clearly lost: the part of its time that cost it most against the best lock.
 std::optional<std::string> why_it_lost(const ScenarioSummary& scenario, const Contender& contender);
+
+// Such as "best" or "96% (80-117)". Empty without a rival.
+Cell standing_of(const ScenarioSummary& scenario, const Contender& contender);
+// What a reader must know besides its figures, why it lost included.
+std::vector<std::string> remarks_on(const ScenarioSummary& scenario, const Contender& contender);
 
 }  // namespace pvlab
