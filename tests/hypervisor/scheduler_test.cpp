@@ -227,6 +227,18 @@ TEST(Yield, TwoThatYieldToEachOtherCannotShutOutAThird) {
   EXPECT_NEAR(host.run_ms(v2), 100, 2 * slice_ms);
 }
 
+TEST(Yield, YieldsFromAnotherPcpuCannotShutOutAThird) {
+  ScheduledHost host(pinned(spread(6, 2)));
+  const VcpuId third{5};
+  while (host.now() < Instant{300ms}) {
+    host.engine.run_for(100us);
+    if (const VcpuId running = host.running_on(1); running != third) {
+      host.yield_to(host.running_on(0), running == v1 ? VcpuId{3} : v1);
+    }
+  }
+  EXPECT_NEAR(host.run_ms(third), 100, 2 * slice_ms);
+}
+
 TEST(Suspension, HoldsAVcpuOffEvenAnIdlePcpuForExactlyItsLength) {
   ScheduledHost host(spread(1, 2));
   host.suspend(v0, 2ms);

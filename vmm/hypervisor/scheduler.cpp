@@ -136,7 +136,12 @@ bool Scheduler::yield_to(VcpuId running, VcpuId target, Instant now) {
   const PcpuId here = pcpu_of(running);
   const PcpuId there = pcpu_of(target);
   if (here != there && (!may_move(there, here) || !pcpus_[there].current)) {
-    run_next(target, settings_.slice);
+    // A fresh slice with each yield would shut out any other vCPU that waits there.
+    const Pcpu& theirs = pcpus_[there];
+    const bool is_shared = theirs.current && theirs.queue.size() > 1;
+    if (const Nanos left = is_shared ? theirs.slice_end - now : settings_.slice; left > 0ns) {
+      run_next(target, left);
+    }
     pcpus_[here].slice_end = now;
     return true;
   }
