@@ -23,7 +23,7 @@ TEST_F(PreemptAt, CatchesAnInstructionThatRunsOnce) {
       EXPECT_THROW(run_places("at:symbol=once", {"few"}, "1", ring), HostError);
       continue;
     }
-    const RunResult result = run_places("at:symbol=once:for=20ms", {"few"}, "1", ring);
+    const RunResult result = run_places("at:symbol=once:for=20ms:every=1000s", {"few"}, "1", ring);
     EXPECT_EQ(result.status, RunStatus::ok) << ring;
     EXPECT_EQ(result.total.injected.outside, 1) << ring;
     EXPECT_GE(result.vcpus.at(0).times.steal, 20ms) << ring;
@@ -67,8 +67,9 @@ TEST(PreemptAtSpec, SpellsWhatItRead) {
   EXPECT_EQ(respelt("at:symbol=f:offset=0x1F:for=50ms"),
             "at:symbol=f:offset=31:every=100ms:for=50ms");
   EXPECT_EQ(respelt("at:address=4096"), "at:address=0x1000:every=10ms:for=2ms");
-  for (const char* spec : {"at", "at:offset=1", "at:symbol=f:address=1", "holder:symbol=f",
-                           "at:symbol=a::b", "at:address=0x", "at:address=0xfffffffffffffffff"}) {
+  for (const char* spec :
+       {"at", "at:offset=1", "at:symbol=f:address=1", "holder:symbol=f", "at:symbol=a::b",
+        "at:symbol=f:every=1ms:for=1ms", "at:address=0x", "at:address=0xfffffffffffffffff"}) {
     EXPECT_THROW(respelt(spec), InputError) << spec;
   }
 }

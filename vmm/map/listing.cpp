@@ -118,8 +118,7 @@ std::string summary_of(const LockMap& map) {
     });
     return fmt::format(
         "a preempted waiter blocks others at {} of {} instructions reached, and {}.", as_waiter,
-        reached,
-        stop_all == 0 ? "newcomers at none" : fmt::format("stalls a free lock at {}", stop_all));
+        reached, stop_all == 0 ? "newcomers at none" : fmt::format("everybody at {}", stop_all));
   }
   Nanos longest{};
   for (const Point& point : map.points) {

@@ -84,6 +84,12 @@ PreemptionPlan parse_preemption(std::string_view spec, VmShape shape) {
   if (is_at && !given[every]) {
     plan.every = std::clamp<Nanos>(2 * plan.length, plan.every, 24h);
   }
+  if (is_at && !plan.random_times && plan.length >= plan.every) {
+    throw InputError(fmt::format(
+        "for={} is not shorter than every={}, so the vCPU would be caught again before it got past "
+        "the instruction. Shorten for, or lengthen every.",
+        spell_time(plan.length), spell_time(plan.every)));
+  }
   if (plan.target == PreemptionTarget::holder && !plan.random_times && plan.length >= plan.every) {
     throw InputError(fmt::format(
         "for={} is not shorter than every={}, so the holder would still be preempted when the next "
