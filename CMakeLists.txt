@@ -28,6 +28,10 @@ if(PVLAB_BUILD_PROGRAM)
   # -O3 gains nothing here, and takes longer to build.
   set(CMAKE_CXX_FLAGS_RELEASE "-O2")
   set(CMAKE_C_FLAGS_RELEASE "-O2")
+  # The other project chooses the build type, and unoptimised locks would give wrong figures.
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    add_compile_options(-O2)
+  endif()
 
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(PVLAB_HAS_KVM ON)

@@ -12,8 +12,7 @@ The package has the program, the header-only lock library, and CMake support
 for building guest images.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/PackageModes.cmake")
 # Packing by component leaves install_manifest.txt alone: it records the user's own installation,
 # and may belong to root.
 set(CPACK_DEB_COMPONENT_INSTALL ON)

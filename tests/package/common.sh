@@ -1,0 +1,71 @@
+# Sourced by each test, which then works in a temporary folder of its own.
+# shellcheck shell=bash
+set -euo pipefail
+
+: "${SOURCE_FOLDER:?run this through ctest}" "${BUILD_FOLDER:?}" "${CMAKE:?}" "${CPACK:?}"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export XDG_CACHE_HOME=$work/cache LC_ALL=C
+unset CFLAGS CXXFLAGS LDFLAGS CMAKE_BUILD_TYPE DESTDIR "${!GIT_@}"
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+need() {
+  local tool
+  for tool; do
+    command -v "$tool" >/dev/null || skip "needs $tool"
+  done
+}
+
+# prints PATTERN COMMAND...: the command succeeds, and a line of its output matches.
+prints() {
+  local output
+  output=$("${@:2}") || fail "status $? from ${*:2}"$'\n'"$output"
+  grep -Eq -- "$1" <<<"$output" || fail "no '$1' from ${*:2}"$'\n'"$output"
+}
+
+# The commands of this build's pvlab, from the error that lists them. The man page and the
+# completion read --help instead.
+commands() {
+  { "$BUILD_FOLDER/pvlab" --no-command 2>&1 || true; } | tr '\n' ' ' |
+    sed 's/.*Choose from: //; s/[,.]//g'
+}
+
+options_of() { "$BUILD_FOLDER/pvlab" "$1" --help | grep -Eo '^  --[a-z0-9-]+' | tr -d ' ' || true; }
+
+install_into() { "$CMAKE" --install "$BUILD_FOLDER" --component pvlab --prefix "$1" >/dev/null; }
+
+# Makes pvlab.deb, and unpacks it into root/.
+pack_and_unpack() {
+  need dpkg-deb dpkg-shlibdeps file
+  "$CPACK" --config "$BUILD_FOLDER/CPackConfig.cmake" -B "$work/packed"
+  mv packed/pvlab_*.deb pvlab.deb
+  dpkg-deb --extract pvlab.deb root
+}
+
+# build_outside CMAKE-OPTION...: builds the project outside/ in out/, and runs its host program.
+build_outside() {
+  cp -R "$SOURCE_FOLDER/tests/package/outside" .
+  cp "$SOURCE_FOLDER"/examples/{hello.c,counter.cpp} outside
+  "$CMAKE" -S outside -B out --no-warn-unused-cli "$@"
+  "$CMAKE" --build out
+  prints '^counted to 2000$' out/host
+}
+
+# run_outside_guests PROGRAM
+run_outside_guests() {
+  local reason status=0
+  reason=$("$1" run --engine kvm --vcpus 1 --duration 1ms 2>&1) || status=$?
+  ((status != 3)) || skip "the project builds, but its guests cannot run: $reason"
+  prints '^hello from a guest$' "$1" run out/hello.elf
+  prints '^counted to 200000$' "$1" run out/counter.elf --vcpus 2 --pcpus 1 --timeout 60s
+}

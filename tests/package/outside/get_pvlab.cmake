@@ -1,0 +1,7 @@
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(pvlab GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(pvlab)
+else()
+  find_package(pvlab 0.1 REQUIRED)
+endif()
