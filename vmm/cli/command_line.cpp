@@ -40,6 +40,9 @@ std::string help_for(const Command& command) {
                   : command.operand.empty() ? "[OPTIONS]"
                                             : fmt::format("[OPTIONS] [{}]", command.operand));
   const auto describe = [&](std::string usage, std::string_view help) {
+    if (usage.size() >= help_column) {
+      text += std::exchange(usage, "") + "\n";
+    }
     for (const std::string_view line : split(help, '\n')) {
       text += fmt::format("{:<{}}{}\n", std::exchange(usage, ""), help_column, line);
     }
