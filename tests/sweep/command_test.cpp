@@ -4,6 +4,8 @@
 #include <random>
 
 #include "tests/cli/shell.hpp"
+#include "vmm/report/run_entry.hpp"
+#include "vmm/saved/results.hpp"
 
 namespace pvlab {
 namespace {
@@ -11,7 +13,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-using Json = nlohmann::ordered_json;
 
 class Sweep : public Shell {
  protected:
@@ -187,10 +188,10 @@ TEST_F(Sweep, ABaselineFailsAJobOnlyOnWhatGotWorse) {
               HasSubstr("nothing could be judged"));
 }
 
-using Report = Shell;
+using SavedReport = Shell;
 
 // This fails when a figure is added to the JSON and not to restore_run().
-TEST_F(Report, ShowsSavedResultsAsTheLiveCommandDid) {
+TEST_F(SavedReport, ShowsSavedResultsAsTheLiveCommandDid) {
   for (const std::string command : {"run --lock cna --vms 2 --vcpus 4 --pcpus 4 --workload stress "
                                     "--preempt holder:every=1ms:for=100us --repeat 2",
                                     "run --workload busy --vcpus 2 --pcpus 1", "run --lock broken",
@@ -202,10 +203,16 @@ TEST_F(Report, ShowsSavedResultsAsTheLiveCommandDid) {
                               "csv; pvlab report r.json --output m.json");
     EXPECT_EQ(saved.out, run(live + "; " + live + " --format csv").out) << command << saved.err;
     EXPECT_TRUE(Json::parse(contents("m.json")) == Json::parse(contents("r.json"))) << command;
+    const SavedResults restored = parse_results(contents("r.json"), "r.json");
+    EXPECT_EQ(Json::diff(Json::parse(restored.runs.at(0).entry),
+                         run_entry(restored.runs.at(0).measurement))
+                  .dump(),
+              "[]")
+        << command;
   }
 }
 
-TEST_F(Report, KeepsRunsUnderDifferentConditionsApart) {
+TEST_F(SavedReport, KeepsRunsUnderDifferentConditionsApart) {
   const Outcome outcome = run(R"(r="pvlab run --engine sim --duration 1ms"
     $r --vcpus 2 --output a.json; $r --vcpus 2 --seed 2 --output b.json; $r --vcpus 4 --output c.json
     pvlab report a.json b.json c.json a.json --format json)");

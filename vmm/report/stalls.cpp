@@ -10,15 +10,6 @@
 namespace pvlab {
 namespace {
 
-constexpr std::array cause_names{"holder_preempted", "next_preempted", "next_halted",
-                                 "self_preempted",   "long_hold",      "lock_idle",
-                                 "passed_over",      "queue",          "unknown"};
-static_assert(cause_names.size() == static_cast<std::size_t>(CauseKind::unknown) + 1);
-
-constexpr std::array state_names{"running", "preempted", "injected",
-                                 "halted",  "waiting",   "holding"};
-static_assert(state_names.size() == static_cast<std::size_t>(StallTimeline::State::holding) + 1);
-
 std::string name_of_cpu(CpuId cpu, const Config& config) {
   return fmt::format("{} {}", config.engine == EngineKind::native ? "thread" : "vCPU", number(cpu));
 }
@@ -70,7 +61,7 @@ Json stretches_entry(const std::vector<StallTimeline::Stretch>& stretches) {
   Json list = Json::array();
   for (const StallTimeline::Stretch& stretch : stretches) {
     Json& entry = list.emplace_back();
-    entry["state"] = state_names.at(static_cast<std::size_t>(stretch.state));
+    entry["state"] = stall_state_names.at(static_cast<std::size_t>(stretch.state));
     entry["start_ns"] = stretch.start.count();
     entry["end_ns"] = stretch.end.count();
   }

@@ -73,6 +73,12 @@ class JsonView {
   [[nodiscard]] Nanos time() const {
     return Nanos{static_cast<i64>(count(std::numeric_limits<i64>::max()))};
   }
+  // A time that may be negative. A double holds any that a run can have exactly.
+  [[nodiscard]] Nanos offset() const {
+    const double nanoseconds = decimal().value_or(0);
+    expect(std::abs(nanoseconds) <= 0x1p53, "in range");
+    return Nanos{static_cast<i64>(nanoseconds)};
+  }
 
  private:
   void expect(bool holds, const char* kind) const {

@@ -6,6 +6,7 @@
 
 #include "checksum.hpp"
 #include "json_view.hpp"
+#include "saved_stalls.hpp"
 #include "vmm/options/catalogue.hpp"
 #include "vmm/options/fields.hpp"
 #include "vmm/options/lock_spec.hpp"
@@ -267,6 +268,7 @@ RunResult result_of(const JsonView& saved) {
   }
   result.noise = noise_of(saved["noise"]);
   result.model = model_of(saved["model"]);
+  result.stall_report = restore_stalls(saved);
   return result;
 }
 
