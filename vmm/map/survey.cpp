@@ -176,13 +176,18 @@ void Survey::reached(CpuId cpu, GuestAddress address) {
 }
 
 Verdict Survey::judge(CpuId cpu, u64 state) {
-  const auto [known, is_new] = harms_.try_emplace(state);
-  Harm& harm = known->second;
+  const auto [known, is_unknown] = trials_.try_emplace(state);
+  auto& [harm, held_at] = known->second;
+  // Later in a scene, claims are older and budgets more spent: a pass then proves nothing for now.
+  const bool is_new =
+      is_unknown || (harm.victims == Victims::none && stage_.clock().now() < held_at);
   if (!is_new && harm.victims == Victims::none) {
     return {Blocks::nobody, harm.victims, harm.stall};
   }
   const Stage::Snapshot frozen = stage_.save();
   if (is_new) {
+    ++trial_count_;
+    held_at = frozen.clock;
     harm = watch_others(stage_, cpu, settings_.window);
     stage_.restore(frozen);
   }

@@ -28,9 +28,14 @@ class Survey : Observer {
 
   // Has every instruction of the lock.
   [[nodiscard]] const Verdicts& verdicts() const { return verdicts_; }
-  [[nodiscard]] u64 trial_count() const { return harms_.size(); }
+  [[nodiscard]] u64 trial_count() const { return trial_count_; }
 
  private:
+  struct Trial {
+    Harm harm;
+    Ticks held_at;
+  };
+
   void play(const Scene& scene);
   void perform(Step step);
   void finish_scene();
@@ -49,7 +54,8 @@ class Survey : Observer {
   Verdicts verdicts_;
   std::set<GuestAddress> sought_;  // by the mixed scenes
   // By Stage::digest_around(): others cannot tell apart two freezes that differ only in registers.
-  std::unordered_map<u64, Harm> harms_;
+  std::unordered_map<u64, Trial> trials_;
+  u64 trial_count_ = 0;
 
   const Scene* scene_ = nullptr;
   bool is_scripted_ = false;
