@@ -6,6 +6,7 @@
 #include "interruption.hpp"
 #include "streams.hpp"
 #include "vmm/experiment/run.hpp"
+#include "vmm/html/map_page.hpp"
 #include "vmm/map/map.hpp"
 #include "vmm/map/report.hpp"
 #include "vmm/options/spec.hpp"
@@ -42,7 +43,7 @@ ExitStatus map_one_lock(const TextOptions& options) {
     settings.mixed_scenes = static_cast<u32>(
         reading("--random", [&] { return parse_quantity(count->second, mixed_scene_limits); }));
   }
-  const Destination destination(options);
+  const Destination destination(options, Destination::Html::offered);
   require_kvm(config.kvm_device);
 #if PVLAB_HAS_KVM
   const ElfImage image = map::image_for(config);
@@ -61,10 +62,15 @@ ExitStatus map_one_lock(const TextOptions& options) {
   const Colour colour = destination.is_file() ? Colour::off : colour_for(STDOUT_FILENO);
   const map::Detail detail =
       options.values.contains("scenes") ? map::Detail::every_scene : map::Detail::worst;
-  destination.write_text(destination.format() == Destination::Format::json ? render_json(result)
-                         : destination.format() == Destination::Format::csv
-                             ? render_csv(result)
-                             : render_listing(result, detail, colour));
+  if (destination.format() == Destination::Format::html) {
+    const HostFacts host = examine_host();
+    destination.write_page(html::map_page(result, host), host);
+  } else {
+    destination.write_text(destination.format() == Destination::Format::json ? render_json(result)
+                           : destination.format() == Destination::Format::csv
+                               ? render_csv(result)
+                               : render_listing(result, detail, colour));
+  }
   return result.failure ? ExitStatus::guest_failed : ExitStatus::success;
 #else
   return ExitStatus::host_lacks;
@@ -101,8 +107,9 @@ Examples:
                   option_for(config_field("seed")),
                   {"engine", "auto|kvm", "Only KVM can map a lock"},
                   option_for(config_field("kvm-device")),
-                  {"format", "table|json|csv", "The report's format; by default a table"},
-                  {"output", "FILE", "Write the report here; .json or .csv implies the format"}},
+                  {"format", "table|json|csv|html", "The report's format; by default a table"},
+                  {"output", "FILE",
+                   "Write the report here; an ending such as .json implies the format"}},
       .execute = map_one_lock};
 }
 

@@ -8,6 +8,7 @@
 #include "interruption.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
+#include "vmm/html/reproduction_page.hpp"
 #include "vmm/options/names.hpp"
 #include "vmm/options/spec.hpp"
 #include "vmm/options/text.hpp"
@@ -210,7 +211,7 @@ bool tell_failures(const reproduce::Reproductions& report) {
 
 ExitStatus run_studies(const TextOptions& options) {
   const std::vector<StudyFile> studies = chosen_studies(options);
-  const Destination destination(options);
+  const Destination destination(options, Destination::Html::offered);
   if (std::error_code ignored; options.values.contains(operand) &&
                                options.values.contains("output") &&
                                std::filesystem::equivalent(options.values.at(operand),
@@ -243,9 +244,13 @@ ExitStatus run_studies(const TextOptions& options) {
 
   using Format = Destination::Format;
   const Colour colour = destination.is_file() ? Colour::off : colour_for(STDOUT_FILENO);
-  destination.write_text(destination.format() == Format::json  ? render_json(report)
-                         : destination.format() == Format::csv ? render_csv(report)
-                                                               : render_table(report, colour));
+  if (destination.format() == Format::html) {
+    destination.write_page(html::reproduction_page(report), report.host);
+  } else {
+    destination.write_text(destination.format() == Format::json  ? render_json(report)
+                           : destination.format() == Format::csv ? render_csv(report)
+                                                                 : render_table(report, colour));
+  }
   std::for_each(report.warnings.begin(), report.warnings.end(), write_warning);
   const bool failed = tell_failures(report);
   return report.interrupted ? ExitStatus::interrupted
@@ -293,7 +298,7 @@ Examples:
                   option_for(config_field("kvm-device"))},
       .operand = operand,
       .execute = execute};
-  for (CommandOption& option : Destination::options()) {
+  for (CommandOption& option : Destination::options(Destination::Html::offered)) {
     command.options.push_back(std::move(option));
   }
   return command;

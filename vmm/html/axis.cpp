@@ -100,6 +100,9 @@ Axis result_axis(std::string title, Quantity quantity, std::span<const double> v
 }
 
 Axis setting_axis(std::string title, Quantity quantity, std::vector<double> values) {
+  if (quantity == Quantity::share) {
+    return linear_axis(std::move(title), quantity, 0, 1);
+  }
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
   const double first = values.at(0);

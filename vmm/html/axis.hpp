@@ -39,7 +39,7 @@ Axis linear_axis(std::string title, Quantity quantity, double low, double high);
 // For results: from zero, or over whole decades. It also covers `reach`, the top of an interval.
 Axis result_axis(std::string title, Quantity quantity, std::span<const double> values,
                  double reach = 0);
-// For a setting that was varied: the ticks are the values tried.
+// For a setting that was varied: the ticks are the values tried. A share runs from 0 to 1.
 Axis setting_axis(std::string title, Quantity quantity, std::vector<double> values);
 
 }  // namespace pvlab::html

@@ -23,8 +23,8 @@ constexpr std::array state_looks{StateLook{"running", "running"},
                                  StateLook{"waiting", "waits for the lock"},
                                  StateLook{"holding", "holds the lock"}};
 
-constexpr Band scheduling_band{12, 44};
-constexpr Band lock_band{60, 28};
+constexpr Band scheduling_band{16, 46};
+constexpr Band lock_band{66, 16};
 
 class Painter {
  public:
@@ -71,7 +71,7 @@ std::string name_of_vcpu(const Config& config, u32 vm, CpuId vcpu) {
 }
 
 Markup stall_table(const RunResult& run) {
-  Grid grid("who waited");
+  Grid grid("in the same run");
   grid.add_group("", {"wait"});
   grid.add_group("", {"why"}, Grid::Align::left);
   for (const Stall& stall : run.stall_report.stalls) {
@@ -122,7 +122,8 @@ Figure stall_figure(const std::string& lock, const RunResult& run) {
   const Markup span =
       block(painter.axis(), {0, painter.place(stall.start + stall.wait)}, "span", "", {0, 100});
   return {fmt::format("The worst stall of {}: {}", lock, show_time(stall.wait)),
-          fmt::format("{} waited{}: {}.{}", name_of_vcpu(run.config, stall.vm, stall.vcpu),
+          fmt::format("{} waited{}: {}. Thick bands are scheduling, and thin ones the lock.{}",
+                      name_of_vcpu(run.config, stall.vm, stall.vcpu),
                       stall.finished ? "" : " until the run ended",
                       describe_causes(stall, run.config), omissions(timeline)),
           row_chart(painter.axis(), rows, "", span) += legend(painter.keys()), stall_table(run),

@@ -21,34 +21,9 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return text;
 }
 
-std::string place_of(const SourceLine& source) {
-  return fmt::format("{}:{}", printable(std::filesystem::path(source.file).filename().string()),
-                     source.line);
-}
-
 std::string show(const Verdict& verdict, Colour colour) {
   constexpr std::array tones{Tone::faint, Tone::good, Tone::poor, Tone::bad};
-  std::string text = name_of(verdict.blocks);
-  if (verdict.victims != Victims::none) {
-    text += fmt::format(", {}", name_of(verdict.victims));
-  } else if (verdict.stall > 0ns) {
-    text += ", " + show_time(verdict.stall);
-  }
-  return paint(text, tones.at(static_cast<std::size_t>(verdict.blocks)), colour);
-}
-
-// Such as "3/18 head", for a verdict that not all scenes share.
-std::string show_worst_scenes(const Point& point) {
-  const auto is_worst = [&](const SceneVerdict& scene) {
-    return scene.verdict.blocks == point.worst.blocks &&
-           scene.verdict.victims == point.worst.victims;
-  };
-  const auto count = std::ranges::count_if(point.scenes, is_worst);
-  if (count == std::ssize(point.scenes)) {
-    return "";
-  }
-  return fmt::format("  {}/{} {}", count, point.scenes.size(),
-                     std::ranges::find_if(point.scenes, is_worst)->scene);
+  return paint(describe(verdict), tones.at(static_cast<std::size_t>(verdict.blocks)), colour);
 }
 
 std::string render_point(const LockMap& map, const Point& point, Detail detail, Colour colour) {
@@ -99,6 +74,34 @@ const char* name_of(Blocks blocks) {
 const char* name_of(Victims victims) {
   constexpr std::array names{"none", "some", "all"};
   return names.at(static_cast<std::size_t>(victims));
+}
+
+std::string place_of(const SourceLine& source) {
+  return fmt::format("{}:{}", printable(std::filesystem::path(source.file).filename().string()),
+                     source.line);
+}
+
+std::string describe(const Verdict& verdict) {
+  std::string text = name_of(verdict.blocks);
+  if (verdict.victims != Victims::none) {
+    text += fmt::format(", {}", name_of(verdict.victims));
+  } else if (verdict.stall > 0ns) {
+    text += ", " + show_time(verdict.stall);
+  }
+  return text;
+}
+
+std::string show_worst_scenes(const Point& point) {
+  const auto is_worst = [&](const SceneVerdict& scene) {
+    return scene.verdict.blocks == point.worst.blocks &&
+           scene.verdict.victims == point.worst.victims;
+  };
+  const auto count = std::ranges::count_if(point.scenes, is_worst);
+  if (count == std::ssize(point.scenes)) {
+    return "";
+  }
+  return fmt::format("  {}/{} {}", count, point.scenes.size(),
+                     std::ranges::find_if(point.scenes, is_worst)->scene);
 }
 
 std::string short_name(const Function& function) {
