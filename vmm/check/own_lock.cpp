@@ -37,7 +37,7 @@ class WatchedCheck {
 
  private:
   void escape(const Mishap& mishap) {
-    if (is_in_checked_code && mishap.kind == Mishap::Kind::long_stall) {
+    if (is_in_checked_code && mishap.kind == Mishap::Kind::long_stall && !model().is_traced) {
       return;  // The checker limits a schedule's steps itself.
     }
     if (is_in_checked_code) {

@@ -40,8 +40,9 @@ std::string shortened(const std::string& diagnostics, const std::string& headers
   std::string text;
   std::size_t count = 0;
   for (std::string line; std::getline(lines, line);) {
-    for (const char* noise : {"required from", "In instantiation of", "from <command-line>",
-                              "from <built-in>", "In substitution of"}) {
+    for (const char* noise :
+         {"required from", "In instantiation of", "from <command-line>", "from <built-in>",
+          "In substitution of", "In file included from /dev/null", "argument unused"}) {
       line = line.find(noise) == std::string::npos ? line : "";
     }
     if (line.empty()) {

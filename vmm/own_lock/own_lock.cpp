@@ -42,7 +42,10 @@ std::string plugin_file(const std::string& name) {
 Words compile_flags(Target target) {
   if (target == Target::guest) {
     // Those of the built-in guest, or the comparison would not be fair.
-    return {PVLAB_GUEST_COMPILE_FLAGS};
+    Words flags{PVLAB_GUEST_COMPILE_FLAGS};
+    // The same code, but Clang can still parse the standard headers' long doubles.
+    std::ranges::replace(flags, std::string("-mgeneral-regs-only"), std::string("-mno-sse"));
+    return flags;
   }
   Words flags{"-O2", "-g1", "-fPIC", "-fno-semantic-interposition", "-ftls-model=initial-exec"};
   if (target == Target::threads) {
@@ -64,6 +67,31 @@ std::string export_of(const std::string& type) {
       "\n# 1 \"<pvlab>\"\nextern \"C\" [[gnu::visibility(\"default\")]] constinit const "
       "pvlab::own::Exported pvlab_own_lock = pvlab::own::export_lock<{}>();\n",
       type);
+}
+
+Words users_files_in(const Unit& unit) {
+  const std::string headers = own::Cache::of_user().headers();
+  Words files = own::files_in(unit.text);
+  std::erase_if(files, [&](const std::string& file) { return file.starts_with(headers); });
+  return files;
+}
+
+std::string digest_of_sources(const Unit& unit) {
+  std::string sources;
+  for (const std::string& file : users_files_in(unit)) {
+    sources += own::contents_of(file, most_source_bytes).value_or("");
+  }
+  return own::digest_of(sources);
+}
+
+// A model would run such an atomic at no cost, and the figures would be wrong.
+std::string raw_atomics_of(const Unit& unit) {
+  for (const std::string& file : users_files_in(unit)) {
+    if (const std::optional<std::string> word = own::raw_atomic_in(unit.text, file)) {
+      return fmt::format("has atomics of its own (`{}`)", printable(*word));
+    }
+  }
+  return "";
 }
 
 std::function<void(std::string_view)>& listener() {
@@ -95,20 +123,11 @@ OwnLock::OwnLock(std::string path)
 
 bool OwnLock::is_plain_c() const { return path_.ends_with(".c"); }
 
-// Never one that a compiler could take for an option, or look for elsewhere.
+// Never one that a compiler could take for an option or a file of options.
 std::string OwnLock::path_for_compiler() const {
-  return path_.starts_with('/') || path_.starts_with("./") ? path_ : "./" + path_;
-}
-
-std::string OwnLock::digest_of_sources(const Unit& unit) const {
-  const std::string headers = own::Cache::of_user().headers();
-  std::string sources;
-  for (const std::string& file : own::files_in(unit.text)) {
-    if (!file.starts_with(headers)) {
-      sources += own::contents_of(file, most_source_bytes).value_or("");
-    }
-  }
-  return own::digest_of(sources);
+  // GCC adds a ./ of its own, and a second would show in every message.
+  const std::string bare = path_.starts_with("./") && path_[2] != '/' ? path_.substr(2) : path_;
+  return bare.find_first_of("-@=$") == 0 ? "./" + bare : bare;
 }
 
 // The plugin's unit comes first, and the one with the user's file last.
@@ -132,6 +151,8 @@ std::vector<Unit> OwnLock::preprocess(const std::string& plugin, const Words& fl
 void OwnLock::describe() {
   std::vector<Unit> units = preprocess("description", {"-O0"});
   sha256_ = digest_of_sources(units.back());
+  unmodelled_ = is_plain_c() ? "is plain C, with atomics and spin loops of its own"
+                             : raw_atomics_of(units.back());
   std::string name;
   if (is_plain_c()) {
     units.front().text += export_of("pvlab::own::CDescription");
@@ -169,12 +190,12 @@ const OwnLock::Built& OwnLock::built(Target target, const std::string& workload)
     return known->second;
   }
   const TargetNames names = names_of(target);
-  if (is_plain_c() && (target == Target::simulator || target == Target::checker)) {
+  if (!unmodelled_.empty() && (target == Target::simulator || target == Target::checker)) {
     throw InputError(fmt::format(
-        "{} is plain C, with atomics and spin loops of its own. Those are invisible to {}, which "
+        "{} {}. Those are invisible to {}, which "
         "follows only a Platform's. Run it with --engine kvm or native, or port it: `pvlab "
         "new-lock NAME` writes a start.",
-        printable(path_), names.in_words));
+        printable(path_), unmodelled_, names.in_words));
   }
   Words flags = compile_flags(target);
   flags.push_back(fmt::format("-DPVLAB_WORKLOAD=\"{}\"", workload));

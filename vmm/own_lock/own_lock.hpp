@@ -9,6 +9,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "compiler.hpp"
 #include "vmm/options/catalogue.hpp"
@@ -54,7 +55,6 @@ class OwnLock {
   void describe();
   void read_description(std::string_view text, const std::string& type);
   [[nodiscard]] std::string path_for_compiler() const;
-  [[nodiscard]] std::string digest_of_sources(const own::Unit& unit) const;
   std::vector<own::Unit> preprocess(const std::string& plugin, const own::Words& flags) const;
   const Built& built(Target target, const std::string& workload) const;
   const void* load_export(Target target, const std::string& workload) const;
@@ -62,7 +62,8 @@ class OwnLock {
   std::string path_;
   mutable own::Compiler compiler_;
   std::string sha256_;
-  std::string type_;  // as C++, on the plugin's platform
+  std::string unmodelled_;  // why the simulator and the checker cannot follow it; empty if they can
+  std::string type_;        // as C++, on the plugin's platform
   CatalogueEntry entry_;
   std::deque<std::string> texts_;  // what the entry's parameters point to
   mutable std::mutex mutex_;

@@ -217,4 +217,21 @@ std::optional<std::string> lock_template_in(std::string_view preprocessed, std::
   return best ? std::optional(best->name) : std::nullopt;
 }
 
+std::optional<std::string> raw_atomic_in(std::string_view preprocessed, std::string_view file) {
+  const std::string text = text_from(preprocessed, file);
+  std::string before;
+  for (const std::string_view token : tokens_of(text)) {
+    const bool is_builtin = token.starts_with("__atomic_") || token.starts_with("__sync_") ||
+                            token.starts_with("ck_pr_") || token.starts_with("ck_spinlock_");
+    const bool is_standard = token == "atomic_flag" || token == "atomic_ref" ||
+                             (token.starts_with("atomic") && before.ends_with("std::"));
+    // A fence shares nothing.
+    if ((is_builtin || is_standard) && !token.ends_with("_fence")) {
+      return std::string(token);
+    }
+    before = token == ":" ? before + ":" : std::string(token);
+  }
+  return std::nullopt;
+}
+
 }  // namespace pvlab::own

@@ -15,4 +15,7 @@ std::vector<std::string> files_in(std::string_view preprocessed);
 // failing that, any one type.
 std::optional<std::string> lock_template_in(std::string_view preprocessed, std::string_view file);
 
+// The first atomic operation or type in `file` that does not come from a Platform.
+std::optional<std::string> raw_atomic_in(std::string_view preprocessed, std::string_view file);
+
 }  // namespace pvlab::own

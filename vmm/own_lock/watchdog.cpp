@@ -117,7 +117,9 @@ void Watchdog::on_signal(int signal, siginfo_t* /*info*/, void* context) {
 void Watchdog::tick(Mishap mishap) {
   silent_ticks_ = silent_ticks_ + 1;
   ticks_outside_ = is_in_pvlab(mishap.instruction) ? 0 : ticks_outside_ + 1;
-  if (ticks_outside_ >= (has_seen_stall_ ? ticks_to_further_stalls : ticks_to_first_stall)) {
+  // A loop that is being traced calls into pvlab, so a known one need only be outside it now.
+  if (has_seen_stall_ ? silent_ticks_ >= ticks_to_further_stalls && ticks_outside_ != 0
+                      : ticks_outside_ >= ticks_to_first_stall) {
     mishap.kind = Mishap::Kind::stall;
   } else if (silent_ticks_ >= ticks_to_long_stall) {
     mishap.kind = Mishap::Kind::long_stall;
