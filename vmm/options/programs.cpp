@@ -107,7 +107,7 @@ void read_neighbour_lock(Config& config, std::string_view spec) {
           "a neighbour runs {}, which has no lock. Leave it out, or change --neighbour-workload.",
           program.workload.name));
     }
-    program.lock = select_from(lock_catalogue(), spec, "lock");
+    program.lock = select_lock(spec);
   }
 }
 
