@@ -9,6 +9,7 @@
 #include "vmm/html/map_page.hpp"
 #include "vmm/map/map.hpp"
 #include "vmm/map/report.hpp"
+#include "vmm/options/lock_spec.hpp"
 #include "vmm/options/spec.hpp"
 
 namespace pvlab {
@@ -19,7 +20,7 @@ constexpr Limits mixed_scene_limits{.max = 100'000};
 
 Config config_for(TextOptions options) {
   const auto lock = options.values.find("lock");
-  if (lock == options.values.end() || lock->second.find(',') != std::string::npos) {
+  if (lock == options.values.end() || split_locks(lock->second).size() != 1) {
     throw InputError("`pvlab map` maps one lock. Name it, as in --lock qspinlock.");
   }
   const std::string& engine = options.values.try_emplace("engine", "kvm").first->second;
