@@ -178,7 +178,7 @@ std::vector<reproduce::PointResult> carry_out(const StudyFile& study, const Part
   write_notice(fmt::format("{}: {} {}\n", study.name, counted(part.plan.runs.size(), "run"),
                            is_simulated(part.plan) ? "on the simulator" : "on KVM"));
   for (const std::string& warning : part.plan.warnings) {
-    add_once(warnings, fmt::format("{}: {}", study.name, warning));
+    add_once(warnings, warning);
   }
   const std::vector<Measurement> runs = run_in_view(part.plan);
   for (const Measurement& run : runs) {
