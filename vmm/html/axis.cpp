@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "vmm/study/statistics.hpp"
+
 namespace pvlab::html {
 namespace {
 
@@ -108,8 +110,8 @@ Axis setting_axis(std::string title, Quantity quantity, std::vector<double> valu
   const double first = values.at(0);
   const double last = values.back();
   // Doubling steps leave the middle value far below the middle of the range.
-  const bool is_log = values.size() > 2 && first > 0 &&
-                      values[(values.size() - 1) / 2] < first + 0.35 * (last - first);
+  const bool is_log =
+      values.size() > 2 && first > 0 && median_of(values) < first + 0.35 * (last - first);
   const double margin = is_log         ? std::pow(last / first, 0.03)
                         : last > first ? 0.03 * (last - first)
                                        : 1;
