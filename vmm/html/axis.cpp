@@ -94,7 +94,7 @@ Axis result_axis(std::string title, Quantity quantity, std::span<const double> v
     }
   }
   // One wild interval must not squeeze everything else.
-  const double top = std::max(greatest, std::min(reach, 2 * greatest));
+  const double top = std::max(greatest, std::min(reach, 1.4 * greatest));
   if (greatest > least * widest_linear_range) {
     return log_axis(std::move(title), quantity, least, top);
   }

@@ -137,6 +137,12 @@ Markup steal_cells(const Axis& axis, const std::vector<VcpuSteal>& vcpus) {
 
 }  // namespace
 
+std::string machine_of(const Config& config, const HostFacts& host) {
+  return config.machine ? "Simulated " + config.machine->name
+                        : (config.engine == EngineKind::kvm ? "KVM on " : "Native threads on ") +
+                              host.cpu_model.value_or(host.architecture);
+}
+
 std::string rate_title(const Config& config, std::optional<VmId> vm) {
   return has_lock(config, vm) ? "acquisitions a second" : "rounds of IPIs a second";
 }

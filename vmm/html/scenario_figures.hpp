@@ -7,6 +7,8 @@
 
 namespace pvlab::html {
 
+// Such as "KVM on AMD EPYC".
+std::string machine_of(const Config& config, const HostFacts& host);
 // What is ranked: acquisitions or, without a lock, rounds of IPIs.
 std::string rate_title(const Config& config, std::optional<VmId> vm = std::nullopt);
 std::optional<WaitTimes> waits_of(const Contender& contender);

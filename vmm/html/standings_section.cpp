@@ -1,7 +1,10 @@
 #include "standings_section.hpp"
 
-#include "page.hpp"
+#include <set>
+
 #include "row_chart.hpp"
+#include "scenario_figures.hpp"
+#include "vmm/options/text.hpp"
 #include "vmm/report/numbers.hpp"
 #include "vmm/study/standings.hpp"
 
@@ -59,6 +62,17 @@ Markup standings_chart(const Standings& standings, Looks& looks) {
          legend(shape_key(Shape::circle, "geometric mean") += shape_key(Shape::bar, "worst cell"));
 }
 
+std::string machines_of(const Report& report, CellKind kind) {
+  std::set<std::string> machines;
+  for (const ScenarioSummary& cell : report.scenarios) {
+    const bool is_simulated = cell.config().engine == EngineKind::sim;
+    if (kind == CellKind::all || is_simulated == (kind == CellKind::simulated)) {
+      machines.insert(machine_of(cell.config(), report.host));
+    }
+  }
+  return join(std::vector(machines.begin(), machines.end()), " · ");
+}
+
 }  // namespace
 
 Markup standings_section(const Report& report, Looks& looks) {
@@ -70,7 +84,7 @@ Markup standings_section(const Report& report, Looks& looks) {
                        "Higher is better. The best other lock is chosen anew in each cell; the "
                        "table's best single rival is one lock for all cells.",
                        standings_chart(standings, looks), standings_table(standings), true},
-                      {standings.over == CellKind::simulated});
+                      {standings.over == CellKind::simulated, machines_of(report, standings.over)});
   }
   return figures.empty() ? figures
                          : markup("<section><h2>Standings</h2>{}</section>", side_by_side(figures));

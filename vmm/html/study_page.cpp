@@ -30,12 +30,6 @@ std::string setting_of(const ScenarioSummary& scenario, const HostFacts& host) {
   return join(std::vector<std::string>(parts.begin(), parts.end()), ". ") + ".";
 }
 
-std::string machine_of(const Config& config, const HostFacts& host) {
-  return config.machine ? "Simulated " + config.machine->name
-                        : (config.engine == EngineKind::kvm ? "KVM on " : "Native threads on ") +
-                              host.cpu_model.value_or(host.architecture);
-}
-
 std::string title_of(const Report& report) {
   if (!report.title.empty()) {
     return report.title;

@@ -39,7 +39,7 @@ Comparisons measure() {
   const std::string few = results_of(1000);
   const std::string many = results_of(10'000);
   Comparisons comparisons;
-  for (const std::string format : {"table", "json"}) {
+  for (const std::string format : {"table", "json", "html"}) {
     const auto report = [&](const std::string& file) {
       return command({PVLAB_PROGRAM, "report", file, "--format", format, "--output", "/dev/null"});
     };
