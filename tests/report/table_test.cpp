@@ -4,8 +4,10 @@
 
 #include "tests/study/made_up_runs.hpp"
 #include "vmm/report/console_text.hpp"
+#include "vmm/report/mail.hpp"
 #include "vmm/report/numbers.hpp"
 #include "vmm/report/report.hpp"
+#include "vmm/study/standings.hpp"
 
 namespace pvlab {
 namespace {
@@ -46,6 +48,29 @@ TEST(Table, PutsEachFigureInItsColumn) {
   EXPECT_THAT(table,
               ContainsRegex("mcs +500k +\u00b11% +50% .49-51. +40ns +900ns +3.0ms +0.50 +25% "
                             "+10% +5% +50% +35%\n"));
+}
+
+TEST(Table, RanksNothingIfABusyHostLetARunDoNothing) {
+  Study study = tas_against("mcs", 0, {0ms, 0ms, 1s, 0ms});
+  EXPECT_TRUE(summarise(study).front().best) << "on an idle host, a zero is the lock's own";
+
+  study.runs.back().result.noise = HostNoise{.lost_share = 0.1};
+  const std::vector<ScenarioSummary> scenarios = summarise(study);
+  EXPECT_FALSE(scenarios.front().best);
+  EXPECT_EQ(standings_of(scenarios).front().locks.front().cells, 0U);
+  for (const std::string& text : {table_of(study), render_mail({{}, study.runs, scenarios}, "")}) {
+    EXPECT_THAT(text, HasSubstr("Not ranked: other work took up to 10%"));
+    EXPECT_THAT(text, Not(ContainsRegex("\ntas [^\n]*(best|base)|never acquired")));
+  }
+}
+
+TEST(Table, CarriesTheWarningOfAVeryBusyHostWithIt) {
+  Study study = tas_against("mcs", 500'000, {100ms, 0ms, 550ms, 350ms});
+  study.runs.back().result.noise = HostNoise{.lost_share = 0.2};
+  EXPECT_THAT(table_of(study), Not(HasSubstr("Unreliable")));
+  study.runs.back().result.noise = HostNoise{.lost_share = 0.6};
+  EXPECT_THAT(table_of(study), HasSubstr("Unreliable: other work took up to 60%"));
+  EXPECT_THAT(table_of(study), ContainsRegex("\ntas [^\n]*best"));
 }
 
 TEST(Table, SaysWhyALockLost) {

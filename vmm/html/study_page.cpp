@@ -12,6 +12,7 @@
 #include "vmm/report/numbers.hpp"
 #include "vmm/report/setting.hpp"
 #include "vmm/report/verdict.hpp"
+#include "vmm/study/noise.hpp"
 
 namespace pvlab::html {
 namespace {
@@ -62,6 +63,9 @@ Markup digest_table(const ScenarioSummary& scenario) {
 
 Markup notes_on(const ScenarioSummary& scenario) {
   std::vector<Markup> notes;
+  if (const std::optional<std::string> caveat = caveat_on(scenario)) {
+    notes.push_back(markup("<b>{}</b>", *caveat));
+  }
   for (const Contender& contender : scenario.contenders) {
     const std::vector<std::string> remarks = remarks_on(scenario, contender);
     const auto failed = std::find_if(contender.runs.begin(), contender.runs.end(),

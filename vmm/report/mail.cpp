@@ -9,6 +9,7 @@
 #include "setting.hpp"
 #include "standings_grid.hpp"
 #include "vmm/options/text.hpp"
+#include "vmm/study/noise.hpp"
 
 namespace pvlab {
 namespace {
@@ -34,8 +35,10 @@ std::vector<Cell> speed_up(const Contender& own, const Contender* reference) {
 
 std::string render_rows(const ScenarioSummary& scenario, std::string_view reference) {
   const auto& contenders = scenario.contenders;
-  const auto found = reference.empty() ? contenders.begin()
-                                       : std::ranges::find(contenders, reference, &Contender::name);
+  const auto found = was_starved(scenario) ? contenders.end()
+                     : reference.empty()
+                         ? contenders.begin()
+                         : std::ranges::find(contenders, reference, &Contender::name);
   const bool locks = has_lock(scenario.config());
   Grid grid(locks ? "lock" : "name");
   grid.add_group("", {locks ? "acquired/s" : "rounds/s", "sd"});
@@ -48,7 +51,8 @@ std::string render_rows(const ScenarioSummary& scenario, std::string_view refere
                       std::back_inserter(cells));
     grid.add_row(std::move(cells));
   }
-  return grid.render(Colour::off, mail_width);
+  const std::optional<std::string> caveat = caveat_on(scenario);
+  return grid.render(Colour::off, mail_width) + (caveat ? mail_paragraph(*caveat) : "");
 }
 
 }  // namespace

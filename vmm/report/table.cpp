@@ -13,6 +13,7 @@
 #include "vmm/options/lock_spec.hpp"
 #include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
+#include "vmm/study/noise.hpp"
 #include "workload_figures.hpp"
 
 namespace pvlab {
@@ -52,7 +53,8 @@ std::string render_scenario(const ScenarioSummary& scenario, Colour colour) {
   std::string text =
       "\n" + paint(scenario.name, Tone::strong, colour) + title.substr(scenario.name.size());
   std::vector<DigestRow> rows;
-  std::string notes;
+  const std::optional<std::string> caveat = caveat_on(scenario);
+  std::string notes = caveat ? paragraph("  ", *caveat) : "";
   for (const Contender& contender : scenario.contenders) {
     const bool mixes_locks =
         scenario.contenders.size() == 1 && split_locks(contender.name).size() > 1;

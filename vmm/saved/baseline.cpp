@@ -10,6 +10,7 @@
 #include "vmm/options/text.hpp"
 #include "vmm/report/mail.hpp"
 #include "vmm/report/numbers.hpp"
+#include "vmm/study/noise.hpp"
 
 namespace pvlab {
 namespace {
@@ -39,7 +40,7 @@ ChangeKind judge(const Contender& old, const Contender& current, const Change& c
     return is_failure(current.status) ? ChangeKind::broke : ChangeKind::mended;
   }
   if (old.status != RunStatus::ok || current.status != RunStatus::ok || !change.before ||
-      !change.now) {
+      !change.now || was_starved(old) || was_starved(current)) {
     return ChangeKind::unjudged;
   }
   const Sample& before = *change.before;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "vmm/options/text.hpp"
 
 namespace pvlab {
@@ -9,6 +11,9 @@ namespace {
 
 constexpr double tolerable_spread = 0.15;
 constexpr std::size_t most_named = 8;
+constexpr double crippling_lost_share = 0.25;
+
+double lost_share_of(const RunResult& run) { return run.noise ? run.noise->lost_share : 0; }
 
 // A lock that has collapsed varies wildly by nature, and loses clearly all the same.
 bool spread_matters(const Contender& contender) {
@@ -23,7 +28,7 @@ std::optional<std::string> busy_host_warning(std::span<const RunResult* const> r
   std::size_t disturbed = 0;
   double worst = 0;
   for (const RunResult* run : runs) {
-    const double lost = run->noise ? run->noise->lost_share : 0;
+    const double lost = lost_share_of(*run);
     disturbed += lost > tolerable_lost_share ? 1 : 0;
     worst = std::max(worst, lost);
   }
@@ -53,6 +58,36 @@ std::optional<std::string> quota_warning(std::span<const RunResult* const> runs,
 }
 
 }  // namespace
+
+bool was_starved(const Contender& contender) {
+  return std::ranges::any_of(contender.runs, [](const RunResult* run) {
+    const std::optional<IpiFigures> ipis = ipis_of(*run);
+    const bool did_nothing =
+        has_lock(run->config) ? run->total.acquisitions == 0 : ipis && ipis->rounds == 0;
+    return did_nothing && run->status == RunStatus::ok &&
+           lost_share_of(*run) > tolerable_lost_share;
+  });
+}
+
+bool was_starved(const ScenarioSummary& scenario) {
+  return std::ranges::any_of(scenario.contenders,
+                             [](const Contender& contender) { return was_starved(contender); });
+}
+
+std::optional<std::string> caveat_on(const ScenarioSummary& scenario) {
+  double worst = 0;
+  for (const Contender& contender : scenario.contenders) {
+    for (const RunResult* run : contender.runs) {
+      worst = std::max(worst, run->config.image ? 0 : lost_share_of(*run));
+    }
+  }
+  const std::string cause =
+      fmt::format("other work took up to {:.0f}% of the CPUs' time", 100 * worst);
+  if (scenario.contenders.size() > 1 && was_starved(scenario)) {
+    return "Not ranked: " + cause + ", and a run got nothing done.";
+  }
+  return worst > crippling_lost_share ? std::optional("Unreliable: " + cause + ".") : std::nullopt;
+}
 
 std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenarios,
                                         std::optional<double> cpu_quota) {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "noise.hpp"
+
 namespace pvlab {
 namespace {
 
@@ -47,7 +49,7 @@ void count_cell(const ScenarioSummary& cell, std::map<std::string, Tally>& talli
     tallies[contender.name].standing.failed += is_failure(contender.status) ? 1 : 0;
   }
   const std::vector<NamedRatio> rates = rates_in(cell);
-  if (rates.size() < 2) {
+  if (rates.size() < 2 || was_starved(cell)) {
     return;
   }
   for (const NamedRatio& own : rates) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "noise.hpp"
 #include "vmm/options/programs.hpp"
 
 namespace pvlab {
@@ -124,6 +125,9 @@ void reduce(Contender& contender) {
 }
 
 void rank(ScenarioSummary& scenario) {
+  if (was_starved(scenario)) {
+    return;
+  }
   const auto is_ranked = [](const Contender& contender) {
     return contender.status == RunStatus::ok && contender.digest.rate();
   };
