@@ -81,6 +81,32 @@ TEST(Passes, OutvoteAnOddOneAndSaySo) {
   EXPECT_THAT(middle.warnings, testing::ElementsAre(HasSubstr("from 4 to 39 ns")));
 }
 
+Measurements with_first_failures(int failures, int& attempts) {
+  return measure_in_passes([] { return Measurements{}; },
+                           [&](Measurements& pass) {
+                             if (++attempts <= failures) {
+                               throw HostError("the guest hung.");
+                             }
+                             pass.local = everything().local;
+                           });
+}
+
+TEST(Passes, GoOnAfterOneFailureOfKvmAndNameIt) {
+  int attempts = 0;
+  const Measurements measured = with_first_failures(1, attempts);
+  EXPECT_EQ(attempts, 5);
+  EXPECT_TRUE(measured.local);
+  EXPECT_THAT(measured.warnings, testing::ElementsAre(HasSubstr("every pass: the guest hung.")));
+}
+
+TEST(Passes, GiveUpOnKvmAfterTwoFailures) {
+  int attempts = 0;
+  const Measurements measured = with_first_failures(5, attempts);
+  EXPECT_EQ(attempts, 2);
+  EXPECT_FALSE(measured.local);
+  EXPECT_THAT(measured.warnings, testing::ElementsAre(HasSubstr("assumes them: the guest hung.")));
+}
+
 TEST(Team, KeepsItsMembersInStepOnOneCpu) {
   const CpuGroup crowd(3, allowed_cpus().front());
   std::atomic<u32> arrivals = 0;

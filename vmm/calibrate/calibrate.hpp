@@ -2,6 +2,7 @@
 // its own, so that the simulator's figures for locks are predictions.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "hypervisor_costs.hpp"
@@ -38,6 +39,10 @@ HostLayout host_layout(std::span<const HostCpu> cpus);
 
 // Runs only on `cpus`, at least one, for a few seconds however many they are.
 Measurements measure_host(std::span<const HostCpu> cpus, const std::filesystem::path& kvm_device);
+// The passes of `measure_host`. `add_hypervisor` may throw HostError, and is given up when it has
+// done so twice. Each cause becomes a warning.
+Measurements measure_in_passes(const std::function<Measurements()>& measure_processor,
+                               const std::function<void(Measurements&)>& add_hypervisor);
 // Each figure's median over those passes that have it. Warns if they disagree widely.
 Measurements median_of_passes(std::span<const Measurements> passes);
 

@@ -2,13 +2,10 @@
 #include <fmt/core.h>
 
 #include "calibrate.hpp"
-#include "vmm/support/errors.hpp"
 
 namespace pvlab::calibration {
 namespace {
 
-// A virtual host's CPUs move about, and exits have slow spells, so passes are spread over time.
-constexpr std::size_t pass_count = 5;
 constexpr std::size_t most_pairs = 12;
 constexpr std::size_t most_readers = 8;
 constexpr const char* linux_cpu_folder = "/sys/devices/system/cpu";
@@ -61,14 +58,9 @@ void add_hypervisor(Measurements& measured, std::span<const HostCpu> cpus,
   if (pair.size() < 2 && cpus.size() >= 2) {
     pair = {cpus[0], cpus[1]};
   }
-  try {
-    measured.local = time_local_calls(kvm_device, pair.front());
-    if (pair.size() == 2) {
-      measured.remote = time_remote_calls(kvm_device, pair);
-    }
-  } catch (const HostError& error) {
-    measured.warnings.push_back(
-        fmt::format("the hypervisor's costs could not be measured: {}", error.what()));
+  measured.local = time_local_calls(kvm_device, pair.front());
+  if (pair.size() == 2) {
+    measured.remote = time_remote_calls(kvm_device, pair);
   }
 }
 
@@ -93,21 +85,14 @@ HostLayout host_layout(std::span<const HostCpu> cpus) {
 }
 
 Measurements measure_host(std::span<const HostCpu> cpus, const std::filesystem::path& kvm_device) {
-  std::vector<Measurements> passes;
-  while (passes.size() < pass_count) {
-    const bool tries_kvm = passes.empty() || passes.back().local;
-    passes.push_back(measure_processor(cpus));
-    if (tries_kvm) {
-      add_hypervisor(passes.back(), cpus, kvm_device);
-    }
-  }
-  Measurements measured = median_of_passes(passes);
+  Measurements measured =
+      measure_in_passes([&] { return measure_processor(cpus); },
+                        [&](Measurements& pass) { add_hypervisor(pass, cpus, kvm_device); });
   const CpuGroup most_used = neighbouring_cores(restricted_to(host_layout(cpus), cpus), 2);
   if (std::any_of(most_used.begin(), most_used.end(), is_kept_waiting)) {
     measured.warnings.emplace_back(
         "other programs were using the CPUs, which distorts IPIs and wake-ups most. Calibrate on "
-        "an "
-        "idle host, or choose idle CPUs with --cpu-list.");
+        "an idle host, or choose idle CPUs with --cpu-list.");
   }
   return measured;
 }

@@ -2,11 +2,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "calibrate.hpp"
+#include "vmm/support/errors.hpp"
 
 namespace pvlab::calibration {
 namespace {
+
+// A virtual host's CPUs move about, and exits have slow spells, so passes are spread over time.
+constexpr std::size_t pass_count = 5;
+// One failure may be a bad moment, but each can cost a guest's whole time-out.
+constexpr std::size_t most_failures = 2;
 
 using Passes = std::span<const Measurements>;
 
@@ -48,6 +55,29 @@ std::optional<Value> middle_of(std::vector<Value> values) {
 }
 
 }  // namespace
+
+Measurements measure_in_passes(const std::function<Measurements()>& measure_processor,
+                               const std::function<void(Measurements&)>& add_hypervisor) {
+  std::vector<Measurements> passes;
+  std::vector<std::string> failures;
+  while (passes.size() < pass_count) {
+    passes.push_back(measure_processor());
+    try {
+      if (failures.size() < most_failures) {
+        add_hypervisor(passes.back());
+      }
+    } catch (const HostError& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  Measurements measured = median_of_passes(passes);
+  for (const std::string& cause : std::set(failures.begin(), failures.end())) {
+    measured.warnings.push_back(
+        fmt::format("the hypervisor's costs could not be measured{}: {}",
+                    measured.local ? " in every pass" : ", and the profile assumes them", cause));
+  }
+  return measured;
+}
 
 Measurements median_of_passes(Passes passes) {
   Measurements result = passes.front();
