@@ -17,27 +17,70 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Beside its target, because a rename cannot cross file systems. Removed unless it was renamed.
+// Beside its target, because a rename cannot cross file systems. Where the file system allows, it
+// has no name until it is whole, so that a process that is killed leaves nothing behind.
 class ScratchFile {
  public:
   explicit ScratchFile(const fs::path& target)
-      : name_((target.parent_path() / ".pvlab-XXXXXX").string()),
-        descriptor_(mkostemp(name_.data(), O_CLOEXEC)) {}
+      : folder_(target.has_parent_path() ? target.parent_path() : "."),
+        descriptor_(open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)) {
+    if (descriptor_ < 0 || access(path_of_descriptor().c_str(), F_OK) != 0) {
+      close_descriptor();
+      std::string name = folder_ / ".pvlab-XXXXXX";
+      descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+      name_ = descriptor_ < 0 ? "" : name;
+    }
+  }
   ScratchFile(const ScratchFile&) = delete;
   ScratchFile& operator=(const ScratchFile&) = delete;
   ~ScratchFile() {
-    if (descriptor_ >= 0) {
-      close(descriptor_);
+    close_descriptor();
+    if (!name_.empty()) {
       unlink(name_.c_str());
     }
   }
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] const char* name() const { return name_.c_str(); }
+
+  // False, with errno set, if the target is as it was.
+  bool replace(const fs::path& target) {
+    if (name_.empty() && link_as(target)) {
+      return true;
+    }
+    // A link cannot replace a file, so one that exists needs a name to rename from.
+    for (unsigned attempt = 0; name_.empty(); ++attempt) {
+      if (errno != EEXIST) {
+        return false;
+      }
+      if (const fs::path name = folder_ / fmt::format(".pvlab-{}-{}", getpid(), attempt);
+          link_as(name)) {
+        name_ = name;
+      }
+    }
+    if (rename(name_.c_str(), target.c_str()) != 0) {
+      return false;
+    }
+    name_.clear();
+    return true;
+  }
 
  private:
-  std::string name_;
+  [[nodiscard]] std::string path_of_descriptor() const {
+    return fmt::format("/proc/self/fd/{}", descriptor_);
+  }
+  [[nodiscard]] bool link_as(const fs::path& name) const {
+    return linkat(AT_FDCWD, path_of_descriptor().c_str(), AT_FDCWD, name.c_str(),
+                  AT_SYMLINK_FOLLOW) == 0;
+  }
+  void close_descriptor() const {
+    if (descriptor_ >= 0) {
+      close(descriptor_);
+    }
+  }
+
+  fs::path folder_;
   int descriptor_;
+  std::string name_;
 };
 
 mode_t mode_for(const fs::path& path) {
@@ -109,14 +152,14 @@ void OutputFile::write(std::string_view contents) const {
 }
 
 void OutputFile::replace_with(std::string_view contents) const {
-  const ScratchFile scratch(path_);
+  ScratchFile scratch(path_);
   if (scratch.descriptor() < 0) {
     refuse<HostError>(errno);
   }
   write_all(scratch.descriptor(), contents, in_quotes(path_.string()));
   // Some file systems have no modes, which is no reason to lose a result.
   fchmod(scratch.descriptor(), mode_for(path_));
-  if (fsync(scratch.descriptor()) != 0 || rename(scratch.name(), path_.c_str()) != 0) {
+  if (fsync(scratch.descriptor()) != 0 || !scratch.replace(path_)) {
     refuse<HostError>(errno);
   }
 }
