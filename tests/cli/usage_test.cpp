@@ -1,8 +1,13 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/inotify.h>
+
+#include <array>
 
 #include "shell.hpp"
 #include "vmm/options/catalogue.hpp"
 #include "vmm/options/fields.hpp"
+#include "vmm/support/resources.hpp"
 
 namespace pvlab {
 namespace {
@@ -30,6 +35,18 @@ TEST_F(Shell, BadInputGetsOneLineAndStatus2) {
       {"run .script --output .script", "would overwrite it"},
       {"run a.elf b.elf", "unexpected argument 'b.elf'"},
       {"run -- a", "none was named"},
+      {"run qspinlock", "--lock qspinlock."},
+      {"map ticket", "--lock ticket."},
+      {"check mine.hpp", "--lock mine.hpp."},
+      {"compare tas ticket", "--lock tas,ticket."},
+      {"compare --lock tas, ticket mcs", "--lock tas,ticket,mcs."},
+      {"new-lock mine >/dev/null; pvlab run --lock mine", "give its file: './mine.hpp'"},
+      {"run \u2014lock tas", "Type two hyphens"},
+      {"steal 1 3", "--interval 1s --count 3"},
+      {"run --threads 4", "Did you mean --vcpus?"},
+      {"run --json", "Did you mean --format json?"},
+      {"compare -o a.json", "Did you mean --output?"},
+      {"sweep a.toml --duration=1s", "Set duration in the sweep file"},
       {"compare a.elf", "`pvlab run` takes an image"}};
   for (const auto& [arguments, cause] : cases) {
     const Outcome outcome = run("pvlab " + arguments);
@@ -76,6 +93,26 @@ TEST_F(Shell, OutputReplacesTheFileBehindALinkAndLeavesNothingElse) {
           "--output link.csv && stat -c '%n %a' kept && readlink link.csv; ls -A | grep pvlab");
   EXPECT_EQ(outcome.out, "kept 640\nkept\n");
   EXPECT_THAT(contents("kept"), StartsWith("scenario,"));
+}
+
+// Whatever has a name while it is written is left behind by a kill.
+TEST_F(Shell, OutputHasNoNameUntilItIsWhole) {
+  const std::string folder = run("printf %s \"$PWD\"").out;
+  const int trial = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  if (trial < 0) {
+    GTEST_SKIP() << "this file system has no O_TMPFILE";
+  }
+  close(trial);
+  const FileDescriptor watch(inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "watch a folder");
+  ASSERT_GE(inotify_add_watch(watch.get(), folder.c_str(), IN_MODIFY), 0);
+  EXPECT_EQ(run("for i in new old; do " + quick + "--output a.json || exit; done").status, 0);
+  std::array<char, 65536> events{};
+  const ssize_t size = read(watch.get(), events.data(), events.size());
+  ASSERT_GT(size, 0);
+  EXPECT_THAT(std::string(events.data(), static_cast<std::size_t>(size)),
+              testing::Not(testing::AnyOf(HasSubstr(".pvlab-"), HasSubstr("a.json"))));
+  EXPECT_THAT(contents("a.json"), HasSubstr("\"schema\""));
+  EXPECT_EQ(run("ls -A | grep pvlab").out, "");
 }
 
 TEST_F(Shell, AWriteThatFailsKeepsTheOldFile) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "command.hpp"
+#include "misplaced_word.hpp"
 #include "streams.hpp"
 #include "vmm/options/names.hpp"
 #include "vmm/options/text.hpp"
@@ -21,7 +22,7 @@ std::string overview(std::span<const Command> commands) {
       "pvlab: what does this lock do when the host takes a vCPU away?\n\n"
       "Usage: pvlab COMMAND [OPTIONS]\n\nCommands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    text += fmt::format("  {:<11}{}\n", command.name, command.summary);
   }
   return text +
          "\nExamples:\n"
@@ -52,28 +53,6 @@ std::string help_for(const Command& command) {
   }
   describe("  -h, --help", "Show this help");
   return command.epilogue.empty() ? text : text + "\n" + command.epilogue;
-}
-
-[[noreturn]] void refuse_word(const Command& command, std::string_view word) {
-  if (!word.starts_with('-')) {
-    throw InputError(fmt::format(
-        "unexpected argument {}. {}", in_quotes(word),
-        command.takes_image
-            ? "Give one image, put its arguments after --, and quote a value that has a space."
-        : !command.operand.empty()
-            ? fmt::format("Give one {}.", command.operand)
-            : fmt::format("`pvlab {} --help` lists the options; `pvlab run` takes an image.",
-                          command.name)));
-  }
-  Words names;
-  for (const CommandOption& option : command.options) {
-    names.push_back(option.name);
-  }
-  word = word.substr(0, word.find('='));
-  const auto nearest = nearest_name(word.substr(word.starts_with("--") ? 2 : 1), names);
-  throw InputError(
-      fmt::format("unknown option {}.{} `pvlab {} --help` lists the options.", in_quotes(word),
-                  nearest ? fmt::format(" Did you mean --{}?", *nearest) : "", command.name));
 }
 
 // Collects the options into `options`, and returns the other words.
@@ -122,7 +101,8 @@ ExitStatus execute(const Command& command, Words words) {
   }
 
   TextOptions options;
-  for (const std::string& word : parse_options(command, words, options)) {
+  const Words others = parse_options(command, words, options);
+  for (const std::string& word : others) {
     if (command.takes_files && (word == "-" || !word.starts_with('-'))) {
       options.files.push_back(word);
       continue;
@@ -131,8 +111,9 @@ ExitStatus execute(const Command& command, Words words) {
         options.values.emplace(command.operand, word).second) {
       continue;
     }
-    if (word.starts_with('-') || !command.takes_image || options.image) {
-      refuse_word(command, word);
+    if (word.starts_with('-') || !command.takes_image || options.image ||
+        is_misplaced_value(command, word)) {
+      refuse_word(command, word, options, others);
     }
     options.image = UserImage{word, image_arguments};
   }
@@ -163,7 +144,7 @@ ExitStatus dispatch(std::span<const Command> commands, Words words) {
     write_result(overview(commands));
     return ExitStatus::success;
   }
-  if (first == "--version" || first == "-V") {
+  if (first == "--version" || first == "-V" || first == "version") {
     write_result(fmt::format("pvlab {}\n", pvlab_version()));
     return ExitStatus::success;
   }

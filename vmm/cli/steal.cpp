@@ -181,8 +181,8 @@ ExitStatus show_guest(const TextOptions& options) {
       config.scheduler == SchedulerKind::vmm) {
     write_warning(
         fmt::format("the host was busy: other work took {} of the CPUs' time, which the table "
-                    "counts as running. Choose idle CPUs with --cpu-list, or see that work as "
-                    "steal with --scheduler host.",
+                    "counts as running or, after a slice's end, as steal. Choose idle CPUs with "
+                    "--cpu-list, or see all of that work as steal with --scheduler host.",
                     show_share(result.noise->lost_share)));
   }
   if (is_failure(result.status)) {

@@ -135,8 +135,9 @@ void announce(const SweepStore& store, const fs::path& results) {
   }
   write_notice(store.was_finished() ? fmt::format("{} has all {}; --restart measures them again\n",
                                                   name, counted(total, "run"))
-               : done > 0 ? fmt::format("going on with {}: {} of {} runs done\n", name, done, total)
-                          : fmt::format("{}, saved in {}\n", counted(total, "run"), name));
+               : done > 0
+                   ? fmt::format("going on with {}: {} of {} runs done\n", name, done, total)
+                   : fmt::format("{} to make; results go to {}\n", counted(total, "run"), name));
 }
 
 // Returns how many points failed.

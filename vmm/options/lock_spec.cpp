@@ -107,7 +107,16 @@ Selection select_lock(std::string_view spec) {
   if (has_source_extension(name) || name.find('/') != std::string_view::npos) {
     return select_file(expanded(name), spec.substr(length));
   }
-  return select_from(lock_catalogue(), spec, "lock");
+  try {
+    return select_from(lock_catalogue(), spec, "lock");
+  } catch (const InputError& error) {
+    const std::string file = fmt::format("./{}.hpp", name);
+    if (existing_path_length(file) != file.size()) {
+      throw;
+    }
+    throw InputError(
+        fmt::format("{} For your own lock, give its file: {}.", error.what(), in_quotes(file)));
+  }
 }
 
 const CatalogueEntry& declarations_of(const Selection& lock) {
