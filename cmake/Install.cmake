@@ -37,6 +37,8 @@ install(DIRECTORY machines matrices studies DESTINATION "${CMAKE_INSTALL_DATADIR
 set(doc_folder "${CMAKE_INSTALL_DATAROOTDIR}/doc/pvlab")
 install(FILES README.md DESTINATION "${doc_folder}")
 install(DIRECTORY docs examples DESTINATION "${doc_folder}")
+include("${CMAKE_CURRENT_LIST_DIR}/Notices.cmake")
+pvlab_install_notices("${doc_folder}/notices")
 install(FILES "${packaging}/completion.bash" RENAME pvlab
   DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 

@@ -16,6 +16,11 @@ done
 for folder in pvlab/{machines,matrices,studies} doc/pvlab/{docs,examples}; do
   diff -r "$SOURCE_FOLDER/${folder##*/}" "root/usr/share/$folder"
 done
+for library in boost cli11 fmt libmd libstdc++ nlohmann-json tomlplusplus; do
+  grep -qi copyright "root/usr/share/doc/pvlab/notices/$library.copyright" ||
+    fail "the package lacks the licence notice of $library"
+done
+cmp root/usr/share/doc/pvlab/notices/fmt.copyright /usr/share/doc/libfmt-dev/copyright
 [[ $(ls root/usr/include) == pvlab ]] || fail "headers lie outside include/pvlab"
 if dpkg-deb --contents pvlab.deb | grep -Ev '^(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--) root/root '; then
   fail "those files have the wrong owner or mode"
