@@ -1,7 +1,8 @@
 if(PVLAB_HAS_KVM)
   pvlab_add_guest(experiment_guest RUNTIME programs/experiment.cpp)
-  # Under --ring 0, a KVM that emulates that ring stops at an SSE instruction.
-  target_compile_options(experiment_guest PRIVATE -mgeneral-regs-only)
+  # Under --ring 0, a KVM that emulates that ring stops at an SSE instruction. With
+  # -mgeneral-regs-only, Clang cannot parse the long doubles of the standard headers.
+  target_compile_options(experiment_guest PRIVATE -mno-sse)
   target_link_libraries(experiment_guest PRIVATE pvlab_warnings)
   pvlab_add_guest(host_abi_guest host_abi/guest.cpp)
   target_compile_options(host_abi_guest PRIVATE -mgeneral-regs-only -mno-red-zone)

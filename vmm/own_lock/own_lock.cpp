@@ -42,10 +42,7 @@ std::string plugin_file(const std::string& name) {
 Words compile_flags(Target target) {
   if (target == Target::guest) {
     // Those of the built-in guest, or the comparison would not be fair.
-    Words flags{PVLAB_GUEST_COMPILE_FLAGS};
-    // The same code, but Clang can still parse the standard headers' long doubles.
-    std::ranges::replace(flags, std::string("-mgeneral-regs-only"), std::string("-mno-sse"));
-    return flags;
+    return {PVLAB_GUEST_COMPILE_FLAGS};
   }
   Words flags{"-O2", "-g1", "-fPIC", "-fno-semantic-interposition", "-ftls-model=initial-exec"};
   if (target == Target::threads) {

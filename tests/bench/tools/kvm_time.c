@@ -29,7 +29,7 @@ int ioctl(int descriptor, unsigned long request, ...) {
   return timed_call(SYS_ioctl, descriptor, request, argument);
 }
 
-int close(int descriptor) { return timed_call(SYS_close, descriptor, 0, NULL); }
+int close(int fd) { return timed_call(SYS_close, fd, 0, NULL); }
 
 __attribute__((destructor)) static void write_total(void) {
   const char* path = getenv("KVM_TIME_FILE");
