@@ -10,6 +10,7 @@
 #include "pv_qspinlock.hpp"
 #include "qrwlock.hpp"
 #include "qspinlock.hpp"
+#include "steady.hpp"
 #include "tas.hpp"
 #include "tas_backoff.hpp"
 #include "ticket.hpp"
@@ -31,6 +32,7 @@ using AllLocks = TypeList<  //
     Cna<P>,                 //
     Qrwlock<P>,             //
     OwnerYield<P>,          //
+    Steady<P>,              //
     AutoLock<P>,            //
     Broken<P>>;
 

@@ -22,6 +22,7 @@ enum class EventGroup : u8 {
   cna,
   rwlock,
   owner_yield,
+  steady,
 };
 
 #define PVLAB_LOCK_EVENTS(EVENT)           \
@@ -66,6 +67,16 @@ enum class EventGroup : u8 {
   EVENT(yield_to_predecessor, owner_yield) \
   EVENT(yield_must_queue, owner_yield)     \
   EVENT(yield_sleepy, owner_yield)         \
+  EVENT(steady_steal, steady)              \
+  EVENT(steady_head_vacant, steady)        \
+  EVENT(steady_queued, steady)             \
+  EVENT(steady_claim, steady)              \
+  EVENT(steady_yield, steady)              \
+  EVENT(steady_skip, steady)               \
+  EVENT(steady_late_successor, steady)     \
+  EVENT(steady_head_replaced, steady)      \
+  EVENT(steady_head_expired, steady)       \
+  EVENT(steady_sleep, steady)              \
   EVENT(ticket_wait, ticket)               \
   EVENT(ticket_out_of_turn, out_of_turn)   \
   EVENT(ticket_overtaken, out_of_turn)     \

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "hardware.hpp"
 #include "platform.hpp"
@@ -58,6 +59,9 @@ class NativePlatform : public Hardware<NativePlatform, 1024> {
     if (load(byte, Order::relaxed) == value) {
       sched_yield();
     }
+  }
+  static void sleep(u64 nanoseconds) {
+    std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds));
   }
   static void kick(CpuId /*cpu*/) {}
   static void yield_to(CpuId /*cpu*/) {}

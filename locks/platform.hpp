@@ -61,6 +61,7 @@ concept Waiting = requires(const u8& byte, CpuId cpu, bool (*done)(u8), Event ev
   { P::spin_until(SpinLimit{}, done, watch(byte, Order::acquire)) } -> std::same_as<Spun>;
   // Halts unless `byte` differs from the value. May return early.
   P::wait(byte, u8{});
+  P::sleep(u64{});  // halts for so many nanoseconds; may return early too
   P::kick(cpu);
   P::yield_to(cpu);
   { P::is_preempted(cpu) } -> std::same_as<bool>;

@@ -54,6 +54,8 @@ struct GuestPlatform : M, Spinning<M> {
     restore_interrupts(was_masked);
   }
 
+  static void sleep(u64 nanoseconds) { M::call(PVLAB_CALL_SLEEP, nanoseconds); }
+
   static void kick(CpuId cpu) {
     if (has(Feature::kick)) {
       M::call(PVLAB_CALL_KICK, number(cpu));

@@ -30,6 +30,9 @@ const std::map<std::string, Names> slow_paths{
       "rwlock_write_waiting"}},
     {"owner-yield",
      {"yield_lock_stealing", "yield_to_owner", "yield_to_predecessor", "yield_must_queue"}},
+    {"steady",
+     {"steady_steal", "steady_head_vacant", "steady_queued", "steady_claim", "steady_yield",
+      "steady_skip", "steady_head_replaced", "steady_head_expired", "steady_sleep"}},
     {"auto", {"lock_slowpath", "pv_wait_head", "pv_kick_unlock"}},
 };
 
@@ -43,6 +46,10 @@ const std::map<std::string, std::vector<Values>> variants{
      {{{"lock", "cna:shuffle-reduction=1:threshold=20us"}, {"nodes", "2"}},
       // With every successor remote and no flush, the primary queue runs empty.
       {{"lock", "cna:shuffle-reduction=1:threshold=1s"}, {"nodes", "6"}}}},
+    {"steady",
+     {{{"lock", "steady:rows=1:streak=0:enough=1:sleep=50us"}},
+      // Without hints a stopped head can only expire.
+      {{"lock", "steady:look-period=1us"}, {"hide", "steal-time"}}}},
     {"qrwlock", {{{"lock", "qrwlock:inner=ticket"}}}},
 };
 

@@ -76,6 +76,10 @@ i64 Execution::call(pvlab_call_number call, std::array<u64, 3> arguments, Site s
       exit_to_host(Next::shared_step, 0, site, "asks the host to wait");
       halt();
       break;
+    case PVLAB_CALL_SLEEP:  // it ends by itself, so it only gives the others a turn
+      exit_to_host(Next::yield, arguments[0], site, "sleeps for {}ns");
+      self().wakeup_remembered = false;
+      break;
     case PVLAB_CALL_KICK:
       exit_to_host(Next::shared_step, arguments[0], site, "kicks CPU {}");
       kick(target_of_call(arguments[0]));

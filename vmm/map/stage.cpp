@@ -176,6 +176,7 @@ std::optional<Stop> Stage::handle_exit(CpuId cpu) {
 }
 
 // The calls that the Platform makes. The scene decides who runs, so a yield changes nothing.
+// Nor does a sleep, whose length is not the frozen vCPU's doing.
 std::optional<Stop> Stage::handle_call(CpuId cpu, pvlab_call& call) {
   const u64 offered = offered_calls(config_.hidden);
   call.result = 0;
@@ -186,7 +187,7 @@ std::optional<Stop> Stage::handle_call(CpuId cpu, pvlab_call& call) {
   } else if (call.number == PVLAB_CALL_STEAL_TIME) {
     attached_[cpu].steal_record =
         vm_.memory().object<pvlab_steal_record>(GuestAddress{call.args[0] - 1});
-  } else if (call.number == PVLAB_CALL_YIELD_TO) {
+  } else if (call.number == PVLAB_CALL_YIELD_TO || call.number == PVLAB_CALL_SLEEP) {
     return Stop::yielded;
   } else if (call.number == PVLAB_CALL_KICK && call.args[0] >= actor_count) {
     call.result = PVLAB_ERROR_BAD_ARGUMENT;

@@ -1,0 +1,128 @@
+// The queue of `steady`: a bit for each waiting CPU, in a row of a table that all locks share.
+// Turns go round the CPUs, node by node. There are no links, so a waiter can be passed or can leave
+// at any moment without anybody's help.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <optional>
+
+#include "steady_settings.hpp"
+
+namespace pvlab::steady {
+
+template <Platform P>
+class Queue {
+ public:
+  explicit Queue(const void* lock) : lock_(P::address_of(lock)), row_(row_for(lock_)) {}
+
+  // False if the head may have missed this waiter and nobody else is sure to see it.
+  // Seq_cst pairs with next_after(): either the head finds the bit, or the waiter's next look at
+  // the word finds that head gone.
+  bool join() {
+    u64& wanted = wanted_by(P::cpu());
+    // Left alone if it can be, so that the heads keep their copies of its line.
+    if (P::load(wanted, Order::relaxed) != lock_) {
+      P::store(wanted, lock_, Order::relaxed);
+    }
+    return P::fetch_or(own_bits(), own_bit(), Order::seq_cst) != 0;
+  }
+
+  void leave() {
+    P::fetch_and(own_bits(), ~own_bit(), Order::relaxed);
+    P::store(bell_of(P::cpu()), 0, Order::relaxed);
+  }
+
+  // Waiters for other locks of the row count too.
+  [[nodiscard]] u32 length() const {
+    u32 waiters = 0;
+    for (u32 index = 0; index < words_in_use(); ++index) {
+      // Not std::popcount, which needs libgcc where the instruction may be missing.
+      for (u64 bits = P::load(row_.words[index], Order::relaxed); bits != 0; bits &= bits - 1) {
+        ++waiters;
+      }
+    }
+    return waiters;
+  }
+
+  // The waiter whose turn follows that of `last`, among those that `can_run`.
+  template <class CanRun>
+  [[nodiscard]] std::optional<CpuId> next_after(CpuId last, CanRun can_run) const {
+    std::optional<CpuId> next;
+    u32 least_distance = ~u32{0};
+    // True once no waiter further on can be nearer.
+    const auto search = [&](u32 index, u64 bits) {
+      for (; bits != 0; bits &= bits - 1) {
+        const CpuId cpu{index * word_bits + static_cast<u32>(std::countr_zero(bits))};
+        const u32 distance = seat_of(cpu) - seat_of(last) - 1;  // wraps round
+        if (distance <= least_distance && P::load(wanted_by(cpu), Order::relaxed) == lock_ &&
+            can_run(cpu)) {
+          next = cpu;
+          least_distance = distance;
+          if (distance < P::max_cpus) {
+            return true;
+          }
+        }
+      }
+      return false;
+    };
+
+    // From `last` upwards and round, since every waiter that is considered may cost a cache miss.
+    const u32 first = number(last) / word_bits;
+    const u64 above = ~u64{1} << number(last) % word_bits;
+    const u64 first_bits = P::load(row_.words[first], Order::seq_cst);
+    bool is_final = search(first, first_bits & above);
+    for (u32 step = 1; step < words_in_use() && !is_final; ++step) {
+      const u32 index = first + step - (first + step < words_in_use() ? 0 : words_in_use());
+      is_final = search(index, P::load(row_.words[index], Order::seq_cst));
+    }
+    if (!is_final) {
+      search(first, first_bits & ~above);
+    }
+    return next;
+  }
+
+  // A bell only tells its CPU to look at the word, so it orders nothing and may ring in vain.
+  static void ring(CpuId cpu) { P::store(bell_of(cpu), 1, Order::relaxed); }
+  static bool await_bell(Ticks deadline) {
+    return P::spin_until(SpinLimit{.deadline = deadline}, is_set,
+                         watch(bell_of(P::cpu()), Order::relaxed))
+        .met;
+  }
+
+ private:
+  static constexpr u32 word_bits = 64;
+
+  struct alignas(isolation_bytes) Row {
+    std::array<u64, (P::max_cpus + word_bits - 1) / word_bits> words;
+  };
+  struct Table {
+    std::array<Row, most_rows> rows;
+  };
+  struct Bell {
+    u8 has_rung;
+  };
+  // Tells apart the waiters of locks that share a row.
+  struct Wanted {
+    u64 lock;
+  };
+
+  static Row& row_for(u64 lock) {
+    constexpr u64 golden_ratio = 0x9e37'79b9'7f4a'7c15;
+    const u64 hash = lock * golden_ratio >> 32U;
+    return P::template per_vm<Table>().rows[hash * settings<P>().rows >> 32U];
+  }
+  static u8& bell_of(CpuId cpu) { return P::template per_cpu<Bell>(cpu).has_rung; }
+  static u64& wanted_by(CpuId cpu) { return P::template per_cpu<Wanted>(cpu).lock; }
+  static u32 words_in_use() { return (P::cpu_count() + word_bits - 1) / word_bits; }
+  // The order of turns. Seats on different nodes are over max_cpus apart.
+  static u32 seat_of(CpuId cpu) { return number(P::node_of(cpu)) << 16U | number(cpu); }
+
+  u64& own_bits() { return row_.words[number(P::cpu()) / word_bits]; }
+  static u64 own_bit() { return u64{1} << number(P::cpu()) % word_bits; }
+
+  u64 lock_;
+  Row& row_;
+};
+
+}  // namespace pvlab::steady

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+
+#include "lock.hpp"
+
+namespace pvlab::steady {
+
+inline constexpr u32 most_rows = 256;
+
+struct Settings {
+  u64 tries = 8;
+  u64 try_gap_ns = 50;
+  u64 steal_window_ns = 4'000;
+  u64 look_period_ns = 10'000;
+  u64 grace_ns = 2'000;
+  u64 rows = most_rows;
+  u64 sleep_ns = 2'000'000;
+  u64 streak = 16;
+  u64 enough = 2;
+  u64 far = 1;
+
+  static constexpr auto parameters() {
+    using Setting = Parameter<Settings>;
+    constexpr u64 second = 1'000'000'000;
+    return std::array{
+        Setting::count("tries", &Settings::tries, 0, 1000,
+                       "times that a new head polls with the atomic itself"),
+        Setting::time("try-gap", &Settings::try_gap_ns, 1, second, "between those tries"),
+        Setting::time("steal-window", &Settings::steal_window_ns, 0, second,
+                      "for which a head lets arrivals steal"),
+        Setting::time("look-period", &Settings::look_period_ns, 1, second,
+                      "between a waiter's looks at the head, for each waiter"),
+        Setting::time("grace", &Settings::grace_ns, 1, second,
+                      "for which a head may leave the lock free"),
+        Setting::count("rows", &Settings::rows, 1, most_rows, "of the table that all locks share"),
+        Setting::time("sleep", &Settings::sleep_ns, 0, second,
+                      "of a surplus waiter on a crowded host; 0 for none"),
+        Setting::count("streak", &Settings::streak, 0, 1U << 30U,
+                       "times in a row that a CPU queues for one lock before it may sleep"),
+        Setting::count("far", &Settings::far, 0, 1U << 30U, ""),
+        Setting::count("enough", &Settings::enough, 0, 1U << 30U,
+                       "queued waiters that make a further one surplus")};
+  }
+};
+
+template <Platform P>
+const Settings& settings() {
+  return P::template per_vm<Settings>();
+}
+
+template <Platform P>
+Ticks deadline_in(u64 nanoseconds) {
+  return P::now() + P::ticks_from_ns(nanoseconds);
+}
+
+}  // namespace pvlab::steady
