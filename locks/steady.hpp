@@ -1,4 +1,4 @@
-// One lock for dedicated, NUMA and overcommitted hosts: test-and-set, with a queue that only
+// One lock for dedicated, NUMA and overcommitted hosts: test-and-set with a queue that only
 // advises.
 //
 //   bit     31  claimed: the head forbids stealing
@@ -20,20 +20,21 @@
 // lock. After `steal-window` it sets the claim. It yields to an owner that is preempted.
 //
 // The queue (steady_queue.hpp). Waiters spin on bells of their own. Turns go round the CPUs node by
-// node, past those that are preempted, so handovers stay on a node until all its waiters are
-// served. A running waiter is thus head after at most one turn of each other CPU, and a turn lasts
-// at most `steal-window` and two holds.
+// node, past those that are preempted, so handovers stay on a node until its waiters are served.
+// A running waiter is thus head after one round of the other CPUs and the turn under way.
+// A turn lasts at most `steal-window` and two holds while head and owner run.
 //
 // Expiry. Each queued waiter looks at the word now and then. It replaces a head that is preempted,
 // that has left the lock free for `grace`, or that has not claimed since the last look. The last
 // two need no hint from the host. A head that was replaced queues again when it next runs.
 //
-// Sleep (steady_surplus.hpp). On a crowded host, a CPU that keeps returning to a lock with enough
-// waiters sleeps once before it queues. It sleeps on a timer and outside the queue, so nobody waits
-// for it, sleeps because of it, or has to wake it.
+// Sleep (steady_surplus.hpp). On a crowded host, a CPU that keeps finding a head at the same lock
+// sleeps once before it queues. It sleeps on a timer and outside the queue, so nobody waits for it,
+// sleeps because of it, or has to wake it.
 #pragma once
 
 #include "lock_word.hpp"
+#include "steady_queue.hpp"
 #include "steady_surplus.hpp"
 
 namespace pvlab {
@@ -69,7 +70,7 @@ class Waiter {
 
   void take_lock() {
     Role role = arrive();
-    if (role == Role::queued && Surplus<P>::sleep_if_surplus(&word_, queue_, head_of(found_))) {
+    if (role == Role::queued && Surplus<P>::sleep_if_surplus(&word_)) {
       found_ = P::load(word_.whole, Order::relaxed);
       role = arrive();
     }
@@ -90,7 +91,7 @@ class Waiter {
 
   static bool is_head(u32 word) { return (word & head_mask) == headed_by(P::cpu()); }
   [[nodiscard]] bool lacks_running_head() const {
-    return !has_head(found_) || Surplus<P>::is_waiter_preempted(head_of(found_));
+    return !has_head(found_) || P::is_preempted(head_of(found_));
   }
   bool change_word(u32 desired, Order order) {
     return P::compare_exchange(word_.whole, found_, desired, order);
@@ -102,7 +103,7 @@ class Waiter {
     for (;;) {
       if (is_head(found_) || lacks_running_head()) {
         if (const Role role = take_heads_place(); role != Role::queued) {
-          Surplus<P>::end_streak();
+          Surplus<P>::note_shortage();
           return role;
         }
       } else if (!is_free(found_) || is_claimed(found_)) {
@@ -246,13 +247,17 @@ class Waiter {
   }
 
   [[nodiscard]] std::optional<CpuId> choose_successor() const {
-    return queue_.next_after(turn_, [](CpuId cpu) {
-      if (Surplus<P>::is_waiter_preempted(cpu)) {
-        P::count(Event::steady_skip);
-        return false;
-      }
-      return true;
+    u32 skipped = 0;
+    const std::optional<CpuId> next = queue_.next_after(turn_, [&](CpuId cpu) {
+      const bool is_preempted = P::is_preempted(cpu);
+      skipped += is_preempted ? 1 : 0;
+      return !is_preempted;
     });
+    if (skipped != 0) {
+      P::count(Event::steady_skip, skipped);
+      Surplus<P>::note_preempted(skipped);
+    }
+    return next;
   }
 
   // For an owner that has named no head. Somebody may have queued and still have seen the old one.

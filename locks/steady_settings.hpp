@@ -17,8 +17,7 @@ struct Settings {
   u64 rows = most_rows;
   u64 sleep_ns = 2'000'000;
   u64 streak = 16;
-  u64 enough = 2;
-  u64 far = 1;
+  u64 stay = 5;
 
   static constexpr auto parameters() {
     using Setting = Parameter<Settings>;
@@ -38,9 +37,8 @@ struct Settings {
                       "of a surplus waiter on a crowded host; 0 for none"),
         Setting::count("streak", &Settings::streak, 0, 1U << 30U,
                        "times in a row that a CPU queues for one lock before it may sleep"),
-        Setting::count("far", &Settings::far, 0, 1U << 30U, ""),
-        Setting::count("enough", &Settings::enough, 0, 1U << 30U,
-                       "queued waiters that make a further one surplus")};
+        Setting::count("stay", &Settings::stay, 0, 1U << 30U,
+                       "waits for which a CPU stays awake after it found no other waiter")};
   }
 };
 

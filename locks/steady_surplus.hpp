@@ -1,39 +1,31 @@
-// When a waiter of `steady` sleeps. A few waiters keep a lock busy, and on a crowded host the rest
-// only take CPU time from the holder and from other VMs.
+// When a waiter of `steady` sleeps. One or two waiters keep a lock busy, and on a crowded host the
+// rest only take CPU time from the holder and from other VMs.
 #pragma once
 
-#include "steady_queue.hpp"
+#include "steady_settings.hpp"
 
 namespace pvlab::steady {
 
 template <Platform P>
 class Surplus {
  public:
-  // A preempted waiter is the sign of a crowded host, so every such hint is read through here.
-  static bool is_waiter_preempted(CpuId cpu) {
-    if (!P::is_preempted(cpu)) {
-      return false;
-    }
+  // One preempted waiter may be a passing disturbance. Two at once mean a crowded host.
+  static void note_preempted(u32 waiters) {
     // Seldom written, so that its line stays shared.
-    if (P::load(crowded_until(), Order::relaxed) < deadline_in<P>(memory_ns / 2).count) {
+    if (waiters >= 2 &&
+        P::load(crowded_until(), Order::relaxed) < deadline_in<P>(memory_ns / 2).count) {
       P::store(crowded_until(), deadline_in<P>(memory_ns).count, Order::relaxed);
     }
-    return true;
   }
 
-  // This CPU found a lock short of waiters.
-  static void end_streak() { P::write(streak().length, 0); }
+  // This CPU found a lock with no running waiter, so it is needed for now.
+  static void note_shortage() { P::write(history().stays_for, settings<P>().stay); }
 
-  // For a CPU that is about to queue behind `head`. True if it has slept.
-  static bool sleep_if_surplus(const void* lock, const Queue<P>& queue, CpuId head) {
+  // For a CPU that is about to queue for the lock. True if it has slept.
+  static bool sleep_if_surplus(const void* lock) {
     // A kernel's timer cannot wake a CPU that has masked interrupts.
-    if (P::in_interrupt() || P::interrupts_masked() || !extend_streak(P::address_of(lock)) ||
+    if (P::in_interrupt() || P::interrupts_masked() || !keeps_queueing(P::address_of(lock)) ||
         settings<P>().sleep_ns == 0 || !is_host_crowded()) {
-      return false;
-    }
-    // Other nodes give way first, so that those who stay awake gather on one.
-    const bool is_remote = P::node_of(head) != P::node_of(P::cpu());
-    if (queue.length() < (is_remote ? settings<P>().far : settings<P>().enough)) {
       return false;
     }
     P::count(Event::steady_sleep);
@@ -48,27 +40,30 @@ class Surplus {
   struct Host {
     u64 crowded_until;
   };
-  struct Streak {
+  struct History {
     u64 lock;
-    u64 length;
+    u64 streak;
+    u64 stays_for;
   };
 
   static u64& crowded_until() { return P::template per_vm<Host>().crowded_until; }
-  static Streak& streak() { return P::template per_cpu<Streak>(P::cpu()); }
+  static History& history() { return P::template per_cpu<History>(P::cpu()); }
 
   static bool is_host_crowded() {
     const u64 until = P::load(crowded_until(), Order::relaxed);
     return until != 0 && P::now().count < until;
   }
 
-  // True once it is long enough. A CPU that moves between locks is not surplus: while it slept, the
-  // others would run short of waiters.
-  static bool extend_streak(u64 lock) {
-    Streak& own = streak();
-    const u64 before = P::read(own.lock) == lock ? P::read(own.length) : 0;
+  // Records this wait. A CPU that moves between locks is never surplus: while it slept, the other
+  // locks would run short of waiters.
+  static bool keeps_queueing(u64 lock) {
+    History& own = history();
+    const u64 streak = P::read(own.lock) == lock ? P::read(own.streak) : 0;
+    const u64 stays_for = P::read(own.stays_for);
     P::write(own.lock, lock);
-    P::write(own.length, before + 1);
-    return before >= settings<P>().streak;
+    P::write(own.streak, streak + 1);
+    P::write(own.stays_for, stays_for == 0 ? 0 : stays_for - 1);
+    return streak >= settings<P>().streak && stays_for == 0;
   }
 };
 

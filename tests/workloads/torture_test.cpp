@@ -47,7 +47,7 @@ const std::map<std::string, std::vector<Values>> variants{
       // With every successor remote and no flush, the primary queue runs empty.
       {{"lock", "cna:shuffle-reduction=1:threshold=1s"}, {"nodes", "6"}}}},
     {"steady",
-     {{{"lock", "steady:rows=1:streak=0:enough=1:sleep=50us"}},
+     {{{"lock", "steady:rows=1:streak=0:stay=0:sleep=50us"}},
       // Without hints a stopped head can only expire.
       {{"lock", "steady:look-period=1us"}, {"hide", "steal-time"}}}},
     {"qrwlock", {{{"lock", "qrwlock:inner=ticket"}}}},

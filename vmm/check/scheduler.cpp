@@ -13,6 +13,7 @@ constexpr u32 livelock_step = 12'000;
 constexpr u32 longest_turn = 24;
 // Limited, so that a retry loop does not branch or spin for ever at no cost.
 constexpr u32 free_time_outs = 3;
+constexpr u32 free_clock_jumps = 6;
 constexpr u32 free_draws = 2;
 // Beyond any threshold that a lock may have.
 constexpr Ticks long_time{u64{1} << 40U};
@@ -66,6 +67,10 @@ class Scheduler {
     const u32 id = number(current_) + distance;
     return CpuId{id < scenario_.cpus ? id : id - scenario_.cpus};
   }
+  // Each jump ends the others' timed spins, so two waiters could wake each other for ever.
+  [[nodiscard]] bool jumps_freely(CpuId cpu) const {
+    return scenario_.impatient && jumps_[number(cpu)] < free_clock_jumps;
+  }
   [[nodiscard]] u64 fingerprint() const {
     // Who ran last matters only while it could go on, or has stores to delay.
     const bool current_matters = has_started_ && (goes_on_ || !run_.buffer(current_).empty());
@@ -107,7 +112,7 @@ class Scheduler {
     if (next == Next::random && draws_[number(current_)] < free_draws) {
       moves_.push_back({Action::draw_zero, current_});
       moves_.push_back({Action::draw_ones, current_});
-    } else if (next == Next::clock && scenario_.impatient) {
+    } else if (next == Next::clock && jumps_freely(current_)) {
       moves_.push_back({Action::skip_time, current_});
     } else if (run_.can_step(current_, current_)) {
       moves_.push_back({Action::run, current_});
@@ -171,7 +176,7 @@ class Scheduler {
         moves_.push_back({Action::flip_hint, cpu});
       }
       if (next == Next::clock) {
-        moves_.push_back({scenario_.impatient ? Action::run : Action::skip_time, cpu});
+        moves_.push_back({jumps_freely(cpu) ? Action::run : Action::skip_time, cpu});
       }
     }
   }
@@ -233,6 +238,7 @@ class Scheduler {
         return run_.set_hint(*run_.hint_in_use(cpu), *run_.hint_in_use(cpu) == 0);
       case Action::skip_time:
         ++reached_.time_outs;
+        spend(jumps_, cpu);
         return run_.advance_clock(long_time);
       case Action::draw_zero:
       case Action::draw_ones:
@@ -245,7 +251,10 @@ class Scheduler {
 
   using PerCpu = std::array<u32, max_cpus>;
   void spend(PerCpu& counts, CpuId cpu) {
-    const u64 which = &counts == &time_outs_ ? 1 : &counts == &draws_ ? 2 : 3;
+    const u64 which = &counts == &time_outs_ ? 1
+                      : &counts == &draws_   ? 2
+                      : &counts == &nested_  ? 3
+                                             : 4;
     ++counts[number(cpu)];
     allowances_ += mix(which * max_cpus + number(cpu));
   }
@@ -327,7 +336,8 @@ class Scheduler {
   PerCpu time_outs_{};
   PerCpu draws_{};
   PerCpu nested_{};
-  u64 allowances_ = 0;  // a hash of those three
+  PerCpu jumps_{};
+  u64 allowances_ = 0;  // a hash of those four
   boost::container::static_vector<Move, std::size_t{8} * max_cpus> moves_;
   u32 free_ = 0;
 };

@@ -20,6 +20,7 @@ static_assert(sizeof(Qspinlock<Native>) == 4 && sizeof(VirtSpinlock<Native>) == 
 static_assert(sizeof(Cna<Native>) == 4 && sizeof(Qrwlock<Native>) == 8);
 static_assert(sizeof(PvQspinlock<Native>) == 4 && sizeof(OwnerYield<Native>) == 4);
 static_assert(sizeof(AutoLock<Native>) == 4 && sizeof(Mcs<Native>) == sizeof(void*));
+static_assert(sizeof(Steady<Native>) == 4);
 static_assert(SharedLock<Qrwlock<Native>> && !SharedLock<Qspinlock<Native>>);
 
 // Native threads on two made-up NUMA nodes, whose events are counted. A waiter yields, because a
