@@ -180,17 +180,17 @@ class Waiter {
   // True with the lock, and false if this CPU is not the head, or no longer.
   bool lead() {
     P::mark_head();
-    std::optional<CpuId> next;
+    u32 next = 0;
     Ticks claim_at = Ticks::never();
     found_ = headed_by(P::cpu());
     for (u64 tries = 0;; ++tries) {
-      if (!next) {
+      if (next == 0) {
         next = choose_successor();
       }
       found_ &= ~owner_mask;
       // Seq_cst pairs with Queue::join().
-      if (change_word(owned_by(P::cpu()) | (next ? headed_by(*next) : 0), Order::seq_cst)) {
-        next ? Queue<P>::ring(*next) : call_late_successor();
+      if (change_word(owned_by(P::cpu()) | next, Order::seq_cst)) {
+        next != 0 ? Queue<P>::ring(head_of(next)) : call_late_successor();
         return true;
       }
       if (!is_head(found_)) {
@@ -209,7 +209,7 @@ class Waiter {
         continue;
       }
       if (watch_owner(is_claimed(found_) ? Ticks::never() : claim_at)) {
-        next.reset();  // chosen too long ago
+        next = 0;  // chosen too long ago
       }
       if (!is_head(found_)) {
         return false;
@@ -246,7 +246,8 @@ class Waiter {
     return true;
   }
 
-  [[nodiscard]] std::optional<CpuId> choose_successor() const {
+  // As the word's head bits, which are 0 for nobody.
+  [[nodiscard]] u32 choose_successor() const {
     u32 skipped = 0;
     const std::optional<CpuId> next = queue_.next_after(turn_, [&](CpuId cpu) {
       const bool is_preempted = P::is_preempted(cpu);
@@ -257,16 +258,16 @@ class Waiter {
       P::count(Event::steady_skip, skipped);
       Surplus<P>::note_preempted(skipped);
     }
-    return next;
+    return next ? headed_by(*next) : 0;
   }
 
   // For an owner that has named no head. Somebody may have queued and still have seen the old one.
   void call_late_successor() {
-    const std::optional<CpuId> next = choose_successor();
+    const u32 next = choose_successor();
     found_ = owned_by(P::cpu());
-    if (next && change_word(found_ | headed_by(*next), Order::relaxed)) {
+    if (next != 0 && change_word(found_ | next, Order::relaxed)) {
       P::count(Event::steady_late_successor);
-      Queue<P>::ring(*next);
+      Queue<P>::ring(head_of(next));
     }
   }
 
