@@ -151,7 +151,9 @@ bool Hypervisor::interrupt(VcpuId sender, VcpuId target, Instant now) {
   abi::raise_interrupt<HardwareAtomics>(*vcpu.mailbox);
   mechanism_.wrote(vcpu.mailbox);
   if (scheduler_.state(target) == VcpuState::halted) {
-    scheduler_.wake(target, now);
+    if (scheduler_.has_timer(target) || !waits_through_ipis(target)) {
+      scheduler_.wake(target, now);
+    }
   } else if (scheduler_.state(target) == VcpuState::running) {
     scheduler_.poke(scheduler_.pcpu_of(target));
   }
@@ -197,15 +199,22 @@ void Hypervisor::raise_missed_interrupt(VcpuId id) {
 
 void Hypervisor::wait(VcpuId id, Instant now, Instant until) {
   Vcpu& vcpu = vcpus_[id];
-  if (std::exchange(vcpu.wakeup_remembered, false) ||
-      (vcpu.mailbox != nullptr &&
-       HardwareAtomics::load(vcpu.mailbox->pending, Order::relaxed) != 0)) {
+  const bool is_interrupted = vcpu.mailbox != nullptr &&
+                              HardwareAtomics::load(vcpu.mailbox->pending, Order::relaxed) != 0 &&
+                              (until != never || !waits_through_ipis(id));
+  if (std::exchange(vcpu.wakeup_remembered, false) || is_interrupted) {
     return;
   }
   scheduler_.halt(id, now, until);
   if (until == never) {
     end_vm_if_still(id, now);
   }
+}
+
+bool Hypervisor::waits_through_ipis(VcpuId id) const {
+  const pvlab_mailbox* mailbox = vcpus_[id].mailbox;
+  return settings_.switches.masked_halt && mailbox != nullptr &&
+         HardwareAtomics::load(mailbox->masked, Order::relaxed) != 0;
 }
 
 void Hypervisor::end_wait(VcpuId target, Instant now) {
@@ -229,8 +238,13 @@ void Hypervisor::yield_to(VcpuId caller, VcpuId target, Instant now) {
   if (mechanism_.schedules_beneath()) {
     mechanism_.yield_beneath(caller);
   } else {
-    scheduler_.yield_to(caller, target, now);
+    schedule_yield(caller, target, now);
   }
+}
+
+bool Hypervisor::schedule_yield(VcpuId caller, VcpuId target, Instant now) {
+  return settings_.switches.fair_yield ? scheduler_.yield_fairly_to(caller, target, now)
+                                       : scheduler_.yield_to(caller, target, now);
 }
 
 // The host cannot tell whom the spinner waits for, so it tries the candidates in turn.
@@ -248,7 +262,7 @@ void Hypervisor::yield_on_spin(VcpuId spinner, Instant now) {
     const u32 cpu = (last_boosted + step) % count;
     const VcpuId candidate = sibling(spinner, cpu).value();
     if ((!vcpus_[candidate].just_woken || settings_.switches.boost_on_interrupt) &&
-        scheduler_.yield_to(spinner, candidate, now)) {
+        schedule_yield(spinner, candidate, now)) {
       last_boosted = cpu;
       return;
     }

@@ -21,6 +21,8 @@ struct HostSwitches {
   bool yield_on_spin = false;
   bool boost_on_interrupt = false;
   bool boost_on_kick = false;
+  bool fair_yield = false;
+  bool masked_halt = false;
 };
 
 }  // namespace pvlab

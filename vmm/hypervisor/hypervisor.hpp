@@ -153,9 +153,11 @@ class Hypervisor : Scheduler::Observer {
   i64 set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler);
   void raise_missed_interrupt(VcpuId id);
   void wait(VcpuId id, Instant now, Instant until);
+  [[nodiscard]] bool waits_through_ipis(VcpuId id) const;
   void end_wait(VcpuId target, Instant now);
   void kick(VcpuId caller, VcpuId target, Instant now);
   void yield_to(VcpuId caller, VcpuId target, Instant now);
+  bool schedule_yield(VcpuId caller, VcpuId target, Instant now);
   void yield_on_spin(VcpuId spinner, Instant now);
   i64 bring_online(VcpuId target, Instant now);
 

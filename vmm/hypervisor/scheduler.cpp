@@ -106,9 +106,7 @@ void Scheduler::wake(VcpuId halted, Instant now) {
   enqueue(halted);
 
   const Pcpu& pcpu = pcpus_[vcpu.pcpu];
-  const Nanos lead_that_preempts = settings_.slice / 3;
-  if (pcpu.current && !pcpu.next &&
-      vcpus_[*pcpu.current].virtual_time - vcpu.virtual_time > lead_that_preempts) {
+  if (pcpu.current && !pcpu.next && lead(*pcpu.current, halted) > tolerated_lead()) {
     run_next(halted, settings_.slice);
   }
 }
@@ -155,6 +153,34 @@ bool Scheduler::yield_to(VcpuId running, VcpuId target, Instant now) {
     enqueue(vcpu);
   }
   run_next(target, rest);
+  return true;
+}
+
+bool Scheduler::yield_fairly_to(VcpuId running, VcpuId target, Instant now) {
+  if (state(target) != VcpuState::runnable) {
+    return false;
+  }
+  Pcpu& ours = pcpus_[pcpu_of(running)];
+  Pcpu& theirs = pcpus_[pcpu_of(target)];
+  charge(ours, now);
+  charge(theirs, now);
+
+  // The target's pCPU chooses again, and prefers the target if that is fair enough.
+  VcpuId owed = most_deserving(theirs);
+  if (theirs.current && lead(*theirs.current, owed) <= 0ns) {
+    owed = *theirs.current;
+  }
+  const VcpuId chosen = lead(target, owed) <= tolerated_lead() ? target : owed;
+  if (chosen != theirs.current) {
+    run_next(chosen, settings_.slice);
+  }
+
+  // The yielder stands back on the same terms, for a vCPU of any VM.
+  if (!ours.next && !ours.queue.empty()) {
+    if (const VcpuId rival = most_deserving(ours); lead(rival, running) <= tolerated_lead()) {
+      run_next(rival, settings_.slice);
+    }
+  }
   return true;
 }
 
@@ -298,6 +324,10 @@ VcpuId Scheduler::most_deserving(const Pcpu& pcpu) const {
   return *std::min_element(pcpu.queue.begin(), pcpu.queue.end(), [&](VcpuId a, VcpuId b) {
     return vcpus_[a].virtual_time < vcpus_[b].virtual_time;
   });
+}
+
+Nanos Scheduler::lead(VcpuId of, VcpuId over) const {
+  return vcpus_[of].virtual_time - vcpus_[over].virtual_time;
 }
 
 }  // namespace pvlab

@@ -68,6 +68,8 @@ class Scheduler {
   void suspend(VcpuId vcpu, Instant now, Instant until);
   // False, changing nothing, unless `target` is runnable.
   bool yield_to(VcpuId running, VcpuId target, Instant now);
+  // The same, but only a hint, as in Linux's CFS: nobody moves, or runs far beyond its share.
+  bool yield_fairly_to(VcpuId running, VcpuId target, Instant now);
   // Starts all vCPUs, which must all be stopped, afresh on their homes.
   void restart(Instant now);
 
@@ -122,6 +124,9 @@ class Scheduler {
   void pick(Pcpu& pcpu, Instant now);
   void adapt_poll_window(Vcpu& vcpu, Nanos halted_for) const;
   [[nodiscard]] VcpuId most_deserving(const Pcpu& pcpu) const;
+  [[nodiscard]] Nanos lead(VcpuId of, VcpuId over) const;
+  // Leads up to this are too small to act on: CFS's wake-up granularity.
+  [[nodiscard]] Nanos tolerated_lead() const { return settings_.slice / 3; }
 
   // In balance.cpp.
   [[nodiscard]] bool may_move(PcpuId from, PcpuId to) const;

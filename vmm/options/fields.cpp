@@ -286,7 +286,8 @@ std::vector<Field> make_fields() {
       {.name = "switch",
        .placeholder = "NAME[=off][,...]",
        .help = "How the host helps: halt-polling (on by default),\n"
-               "yield-on-spin, boost-on-interrupt, boost-on-kick",
+               "yield-on-spin, boost-on-interrupt, boost-on-kick,\n"
+               "fair-yield, masked-halt",
        .scope = FieldScope::tunes_vm,
        .form = FieldForm::list,
        .read = [](Draft& draft,

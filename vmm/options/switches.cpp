@@ -20,7 +20,9 @@ struct Switch {
 constexpr std::array all_switches{Switch{"halt-polling", &HostSwitches::halt_polling},
                                   Switch{"yield-on-spin", &HostSwitches::yield_on_spin},
                                   Switch{"boost-on-interrupt", &HostSwitches::boost_on_interrupt},
-                                  Switch{"boost-on-kick", &HostSwitches::boost_on_kick}};
+                                  Switch{"boost-on-kick", &HostSwitches::boost_on_kick},
+                                  Switch{"fair-yield", &HostSwitches::fair_yield},
+                                  Switch{"masked-halt", &HostSwitches::masked_halt}};
 
 bool parse_position(std::string_view text) {
   return index_of_name(text, std::array<std::string, 2>{"off", "on"}, "value") == 1;
