@@ -50,7 +50,7 @@ struct ObservedPlatform : NativePlatform {
       if (done(watches.seen...)) {
         return {true, spins};
       }
-      if (spins == limit.spins) {
+      if (spins == limit.spins || now() >= limit.deadline) {
         return {false, spins};
       }
       if (interrupt) {

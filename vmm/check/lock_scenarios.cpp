@@ -235,6 +235,13 @@ void add_variations(Builder& builder) {
   add_impatient("nested-halts", "the same with two waiters", {"b", "w", "w"}).interrupts = 2;
   builder.add("stale-hints", "every CPU seems preempted", {"ww", "w", "w"}, Dependency::hints)
       .all_seem_preempted = true;
+  Scenario& mixed = builder.add("mixed-hints", "two of four waiters seem preempted",
+                                {"c", "w", "w", "w", "w"}, Dependency::hints);
+  mixed.prepare = [set_up = mixed.prepare](CpuId cpu) {
+    set_up(cpu);
+    guest::StealTime<CheckMachine>::record(cpu).preempted =
+        cpu == CpuId{2} || cpu == CpuId{3} ? 1 : 0;
+  };
   builder.add("nodes", "two NUMA nodes", {"ww", "w", "w", "w"}, Dependency::nodes).nodes = {0, 1, 0,
                                                                                             1};
   add_impatient("impatient-nodes", "two NUMA nodes; thresholds pass at once", {"ww", "w", "w", "w"},
