@@ -192,11 +192,13 @@ using SavedReport = Shell;
 
 // This fails when a figure is added to the JSON and not to restore_run().
 TEST_F(SavedReport, ShowsSavedResultsAsTheLiveCommandDid) {
-  for (const std::string command : {"run --lock cna --vms 2 --vcpus 4 --pcpus 4 --workload stress "
-                                    "--preempt holder:every=1ms:for=100us --repeat 2",
-                                    "run --workload busy --vcpus 2 --pcpus 1", "run --lock broken",
-                                    "compare --workload ipi", "compare --lock tas,mcs --pcpus 2",
-                                    "compare --lock tas,mcs --vcpus 2 --neighbour-workload idle"}) {
+  const char* const eventful =
+      "run --lock cna --vms 2 --vcpus 4 --pcpus 4 --workload stress "
+      "--preempt holder:every=1ms:for=100us --repeat 2";
+  for (const std::string command :
+       {eventful, "run --workload busy --vcpus 2 --pcpus 1", "run --lock broken",
+        "compare --workload ipi", "compare --lock tas,mcs --pcpus 2",
+        "compare --lock tas,mcs --vcpus 2 --neighbour-workload idle"}) {
     const std::string live = "pvlab " + command + " --engine sim --duration 3ms";
     const Outcome saved = run(live +
                               " --output r.json; pvlab report r.json; pvlab report r.json --format "
