@@ -1,6 +1,7 @@
 // Every bug must be found with the default effort, and its schedule must replay.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include "locks/mcs.hpp"
 #include "locks/ticket.hpp"
 #include "planted_machine.hpp"

@@ -1,6 +1,7 @@
 // The search and the memory model, on programs whose outcomes are known.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <set>
 
 #include "vmm/check/lock_scenarios.hpp"

@@ -1,6 +1,7 @@
 // The checker's search passes through each slow path, in the forms that parameters select too.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include "locks/all.hpp"
 #include "vmm/check/lock_scenarios.hpp"
 #include "vmm/check/report.hpp"

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "tests/cli/shell.hpp"
 
 namespace pvlab {

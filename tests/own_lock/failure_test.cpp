@@ -1,4 +1,5 @@
 // Files that are no lock, and locks that go wrong.
+#include <algorithm>
 #include "own_shell.hpp"
 
 namespace pvlab {

@@ -59,7 +59,7 @@ class Scheduler {
   // Every vCPU starts runnable on its home pCPU.
   Scheduler(SchedulerSettings settings, Observer& observer);
 
-  Dispatch dispatch(PcpuId pcpu, Instant now);
+  Dispatch dispatch(PcpuId id, Instant now);
 
   void halt(VcpuId running, Instant now, Instant until = never);
   void wake(VcpuId halted, Instant now);

@@ -1,6 +1,7 @@
 // A pCPU's thread: dispatch, run the guest, handle its exit.
 #include <sched.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "running_vms.hpp"

@@ -1,6 +1,7 @@
 // A map as annotated disassembly.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 

@@ -1,4 +1,5 @@
 #include "pace.hpp"
+#include <algorithm>
 
 namespace pvlab::map {
 

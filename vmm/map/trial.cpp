@@ -1,5 +1,6 @@
 #include "trial.hpp"
 
+#include <algorithm>
 #include "pace.hpp"
 
 namespace pvlab::map {

@@ -1,6 +1,7 @@
 // Reads what plugin/description.hpp prints.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <sstream>
 
