@@ -146,6 +146,9 @@ TEST(SweepPlan, TheExamplesAreValid) {
   };
   EXPECT_EQ(runs_in("first-sweep.toml"), 48U);
   EXPECT_EQ(runs_in("matrix.toml"), 6U * 4 * 3 * (9 + 9 + 8 + 6 + 2));
+  // 12 locks in 84 simulated cells and 22 on KVM, as docs/steady.md reports them.
+  EXPECT_EQ(runs_in("../matrices/design.toml"), 12U * (84 + 22 * 3));
+  EXPECT_EQ(runs_in("../matrices/holdout.toml"), 12U * (84 + 22 * 2));
 }
 
 TEST(Checksum, IsCrc64Xz) { EXPECT_EQ(checksum("123456789"), "995dc9bbdf1939fa"); }
