@@ -21,16 +21,16 @@
 //
 // The queue (steady_queue.hpp). Waiters spin on bells of their own. Turns go round the CPUs node by
 // node, past those that are preempted, so handovers stay on a node until its waiters are served.
-// A running waiter is thus head after one round of the other CPUs and the turn under way.
-// A turn lasts at most `steal-window` and two holds while head and owner run.
+// While all run, a queued waiter is thus head after one round of the other CPUs and the turn under
+// way, and a turn lasts at most `steal-window` and two holds. docs/steady.md has the exceptions.
 //
 // Expiry. Each queued waiter looks at the word now and then. It replaces a head that is preempted,
 // that has left the lock free for `grace`, or that has not claimed since the last look. The last
 // two need no hint from the host. A head that was replaced queues again when it next runs.
 //
 // Sleep (steady_surplus.hpp). On a crowded host, a CPU that keeps finding a head at the same lock
-// sleeps once before it queues. It sleeps on a timer and outside the queue, so nobody waits for it,
-// sleeps because of it, or has to wake it.
+// sleeps once before it queues. It sleeps on a timer and outside the queue, so no waiter for
+// this lock waits for it, sleeps because of it, or has to wake it.
 #pragma once
 
 #include "lock_word.hpp"
