@@ -21,6 +21,15 @@ Request resolved(Values values, u32 cpu_count = 8, std::optional<UserImage> imag
   return resolve({std::move(values), std::move(image)}, allowed);
 }
 
+TEST(Defaults, GiveAnOvercommittedLockTimeToCollapse) {
+  EXPECT_EQ(resolved({{"vcpus", "2"}}, 2).config.warm_up, 20ms);
+  EXPECT_EQ(resolved({{"vcpus", "4"}}, 2).config.warm_up, 80ms);
+  EXPECT_EQ(resolved({{"vcpus", "2"}, {"vms", "2"}}, 2).config.warm_up, 80ms);
+  EXPECT_EQ(resolved({{"vcpus", "4"}, {"workload", "busy"}}, 2).config.warm_up, 20ms);
+  EXPECT_THAT(rerun_command(resolved({{"vcpus", "4"}, {"warm-up", "20ms"}}, 2).config),
+              HasSubstr("--warm-up 20ms"));
+}
+
 TEST(Defaults, FollowTheHost) {
   EXPECT_EQ(resolved({}, 1).config.shape.vcpus_per_vm, 2);
   EXPECT_EQ(resolved({}, 3).config.shape.vcpus_per_vm, 3);

@@ -2,11 +2,13 @@
 
 #include "programs.hpp"
 #include "text.hpp"
+#include "warm_up.hpp"
 
 namespace pvlab {
 
 TextOptions options_for(const Config& config) {
-  const Config defaults;
+  Config defaults;
+  defaults.warm_up = default_warm_up(config);
   TextOptions options{.image = config.image};
   for (const Field& field : config_fields()) {
     if (!field.value || !field.applies_to(config) || field.in_rerun == InRerun::omitted) {

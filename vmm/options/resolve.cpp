@@ -15,6 +15,7 @@
 #include "spec.hpp"
 #include "text.hpp"
 #include "vmm/own_lock/own_lock.hpp"
+#include "warm_up.hpp"
 
 namespace pvlab {
 namespace {
@@ -268,6 +269,9 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
   check_machine(config);
   reading("--workload", [&] { check_workloads(config); });
   choose_cpus(draft, options.values.contains("nodes"));
+  if (!complete.values.contains("warm-up")) {
+    config.warm_up = default_warm_up(config);
+  }
   for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });
   }
