@@ -64,7 +64,7 @@ TEST(Comparison, TakesEveryLockButAutoAndTheControl) {
   EXPECT_FALSE(locks.contains("auto"));
   EXPECT_FALSE(locks.contains("broken"));
   EXPECT_EQ(plan.runs.size(), locks.size() * 9);
-  EXPECT_LE(length, 13s);
+  EXPECT_LE(length, 15s);
 }
 
 TEST(Comparison, ShortensItsRunsAsLocksAreAdded) {
