@@ -13,8 +13,8 @@ namespace {
 
 constexpr VmSettings small_vm{.ram_bytes = u64{2} << 20U};
 
-// The median time of one round of a guest that counts down from `loops` and then exits.
-Nanos time_round(const Device& device, u32 ring, u32 loops, int rounds) {
+// The times, shortest first, of the rounds of a guest that counts down from `loops` and then exits.
+std::vector<Nanos> time_rounds(const Device& device, u32 ring, u32 loops, int rounds) {
   // 0: mov %edi, %ecx; 1: dec %ecx; jnz 1b; out %al, $0x80; jmp 0b
   constexpr std::array<u8, 10> code{0x89, 0xf9, 0xff, 0xc9, 0x75, 0xfc, 0xe6, 0x80, 0xeb, 0xf6};
   Vm vm(device, small_vm);
@@ -40,7 +40,7 @@ Nanos time_round(const Device& device, u32 ring, u32 loops, int rounds) {
     }
   }
   std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
+  return times;
 }
 
 std::string module_name() {
@@ -76,13 +76,16 @@ bool measure_moves(const Device& device) {
 }  // namespace
 
 KvmFacts examine(const std::filesystem::path& path) {
-  constexpr u32 loops = 2000;
+  constexpr u32 loops = 10000;
   const Device device(path);
-  const Nanos ring0_work = time_round(device, 0, loops + 1, 3) - time_round(device, 0, 1, 9);
+  // The shortest rounds, because a busy host only adds time and must not pass for emulation.
+  const Nanos ring0_work =
+      time_rounds(device, 0, loops + 1, 5).front() - time_rounds(device, 0, 1, 9).front();
+  const std::vector<Nanos> exits = time_rounds(device, 3, 1, 101);
   return {.module = module_name(),
           .max_vcpus = device.max_vcpus(),
           .tsc_hz = Vm(device, small_vm).vcpu(CpuId{0}).tsc_hertz(),
-          .exit_round_trip = time_round(device, 3, 1, 101),
+          .exit_round_trip = exits[exits.size() / 2],
           .ring0_instruction = std::max(ring0_work / (2 * loops), 0ns)};
 }
 
