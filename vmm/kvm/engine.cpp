@@ -123,24 +123,29 @@ RunResult run_pinned_if_needed(const Config& config, const RunHooks& hooks) {
   return result;
 }
 
+// Finding out boots four VMs, so it is done once.
+bool runs_in_emulated_ring0(const Config& config) {
+  if (config.ring != 0) {
+    return false;
+  }
+  static const bool emulated = examine(config.kvm_device).emulates_ring0();
+  return emulated;
+}
+
 }  // namespace
 
 RunResult run(const Config& config, const RunHooks& hooks) {
-  if (config.ring == 0 &&
-      std::ranges::count(config.preemptions, PreemptionTarget::at, &PreemptionPlan::target) != 0 &&
-      examine(config.kvm_device).emulates_ring0()) {
+  if (std::ranges::count(config.preemptions, PreemptionTarget::at, &PreemptionPlan::target) != 0 &&
+      runs_in_emulated_ring0(config)) {
     throw HostError(
         "--preempt at: needs int3, which this host's KVM lacks in its emulated ring 0. Leave out "
         "--ring 0.");
   }
   RunResult result = run_pinned_if_needed(config, hooks);
-  if (config.ring == 0 && !config.image) {
-    static const bool emulated = examine(config.kvm_device).emulates_ring0();
-    if (emulated) {
-      result.warnings.emplace_back(
-          "this host's KVM emulates ring 0, so these figures measure its emulator and not the "
-          "guest. Leave out --ring 0.");
-    }
+  if (!config.image && runs_in_emulated_ring0(config)) {
+    result.warnings.emplace_back(
+        "this host's KVM emulates ring 0, so these figures measure its emulator and not the "
+        "guest. Leave out --ring 0.");
   }
   return result;
 }
