@@ -32,7 +32,7 @@ _pvlab_specs() {
 
 _pvlab_values() {
   case $option in
-    --lock | --*-lock | --reference) _pvlab_specs Locks ;;
+    --lock | --*-lock | --reference | --cells) _pvlab_specs Locks ;;
     --workload | --*-workload) _pvlab_specs Workloads ;;
     --machine) _pvlab_specs Machines ;;
     *) [[ $placeholder == *'|'* && $placeholder != *[[:upper:]]* ]] && echo "${placeholder//|/$'\n'}" ;;

@@ -9,7 +9,6 @@
 #include "vmm/options/spec.hpp"
 #include "vmm/options/text.hpp"
 #include "vmm/report/numbers.hpp"
-#include "vmm/saved/journal_line.hpp"
 #include "vmm/saved/merge.hpp"
 
 namespace pvlab {
@@ -68,29 +67,11 @@ void protect_input(const std::string& input, const TextOptions& options) {
   }
 }
 
-// An unfinished sweep's journal may have more than its JSON file, or be left from an earlier file.
-SavedResults read_part(const std::string& file) {
-  std::error_code ignored;
-  const fs::path journal = journal_of(file);
-  if (!fs::is_regular_file(journal, ignored) || fs::is_empty(journal, ignored)) {
-    return read_results(file);
-  }
-  SavedResults unfinished = read_results(journal);
-  if (!fs::exists(file, ignored) || fs::is_empty(file, ignored)) {
-    return unfinished;
-  }
-  SavedResults named = read_results(file);
-  const bool is_ahead = named.sweep && unfinished.sweep &&
-                        named.sweep->id == unfinished.sweep->id &&
-                        named.runs.size() < unfinished.runs.size();
-  return is_ahead ? std::move(unfinished) : std::move(named);
-}
-
 MergedResults load(std::span<const std::string> files, const TextOptions& options) {
   std::vector<SavedResults> parts;
   for (const std::string& file : files) {
     protect_input(file, options);
-    const SavedResults& part = parts.emplace_back(read_part(file));
+    const SavedResults& part = parts.emplace_back(read_latest_results(file));
     if (part.damaged_lines > 0) {
       write_warning(fmt::format("{} has {}. Its sweep makes those runs again.", part.name,
                                 counted(part.damaged_lines, "damaged line")));
@@ -147,6 +128,9 @@ ExitStatus report(const TextOptions& options) {
   if (options.files.empty()) {
     throw InputError("name the results to report, as in `pvlab report results.json`.");
   }
+  if (options.values.contains("cells") && options.values.contains("baseline")) {
+    throw InputError("--cells and --baseline are different reports. Give one of the two.");
+  }
   const Judgement judgement = judgement_of(options);
   const SavedOutput output(options);
   MergedResults merged = load(options.files, options);
@@ -154,6 +138,8 @@ ExitStatus report(const TextOptions& options) {
   ExitStatus status = ExitStatus::success;
   if (options.values.contains("baseline")) {
     status = compare_with_baseline(study, options, judgement, output);
+  } else if (options.values.contains("cells")) {
+    output.write_cells(study, options.values.at("cells"));
   } else {
     output.write(study);
   }
@@ -169,8 +155,11 @@ ExitStatus report(const TextOptions& options) {
 
 Command report_command() {
   std::vector<CommandOption> options = SavedOutput::options();
+  std::ranges::find(options, "reference", &CommandOption::name)->help +=
+      ".\nWith --cells, what a neighbour is compared beside; by default\nthe best other lock";
   options.insert(options.end(),
-                 {{"partial", "", "Succeed although part of a sweep is missing", FieldForm::flag},
+                 {{"cells", "LOCK", "Show this lock in each cell, against the best other lock"},
+                  {"partial", "", "Succeed although part of a sweep is missing", FieldForm::flag},
                   {"baseline", "FILE", "Show what has changed since these results"},
                   {"threshold", "PERCENT", "The least change to mark; by default 5%"},
                   {"fail-on", "regression|change", "Exit with status 1 if one is marked"}});
@@ -182,6 +171,7 @@ Command report_command() {
 
 Examples:
   pvlab report results.json --format mail --reference qspinlock
+  pvlab report results.json --cells steady
   pvlab report part-*.json --output whole.json
   pvlab report new.json --baseline old.json --fail-on regression
 )",

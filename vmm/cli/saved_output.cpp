@@ -8,8 +8,10 @@
 #include "vmm/options/names.hpp"
 #include "vmm/options/spec.hpp"
 #include "vmm/options/text.hpp"
+#include "vmm/report/cells.hpp"
 #include "vmm/report/mail.hpp"
 #include "vmm/saved/documents.hpp"
+#include "vmm/saved/lock_name.hpp"
 
 namespace pvlab {
 namespace {
@@ -47,9 +49,14 @@ std::vector<CommandOption> SavedOutput::options() {
 SavedOutput::SavedOutput(const TextOptions& options)
     : for_mail_(asks_for_mail(options)),
       destination_(as_table_if(for_mail_, options), Destination::Html::offered) {
+  const bool for_cells = options.values.contains("cells");
+  if (for_cells && (for_mail_ || destination_.format() == Destination::Format::html)) {
+    throw InputError("--cells has no form in this format. Use table, json or csv.");
+  }
   if (const auto reference = options.values.find("reference"); reference != options.values.end()) {
-    if (!for_mail_) {
-      throw InputError("--reference is for --format mail. Add that, or leave it out.");
+    if (!for_mail_ && !for_cells) {
+      throw InputError(
+          "--reference is for --format mail, or for report's --cells. Add one, or leave it out.");
     }
     reference_ = reference->second;
   }
@@ -64,10 +71,8 @@ std::string SavedOutput::reference_in(const Report& report) const {
       }
     }
   }
-  if (reference_.empty() || std::ranges::find(names, reference_) != names.end()) {
-    return reference_;
-  }
-  return names[reading("--reference", [&] { return index_of_name(reference_, names, "lock"); })];
+  return reference_.empty() ? ""
+                            : reading("--reference", [&] { return lock_named(reference_, names); });
 }
 
 void SavedOutput::write(const SavedStudy& study) const {
@@ -94,6 +99,33 @@ void SavedOutput::write_changes(const SavedStudy& study, std::span<const Change>
         render_changes(changes, threshold, plain ? Colour::off : colour_for(STDOUT_FILENO)));
   } else {
     throw InputError("--baseline has no form in this format. Use table, mail, json or csv.");
+  }
+}
+
+void SavedOutput::write_cells(const SavedStudy& study, const std::string& lock) const {
+  const Report report = study.report();
+  const std::vector<std::string> names = locks_in(report.scenarios);
+  if (names.empty()) {
+    throw InputError("--cells: these results have no run of a lock. Leave it out to see them.");
+  }
+  std::optional<std::string> reference;
+  if (!reference_.empty()) {
+    reference = reading("--reference", [&] { return lock_named(reference_, names); });
+  }
+  const LockCells cells = cells_of(
+      report.scenarios, reading("--cells", [&] { return lock_named(lock, names); }), reference);
+  if (reference && !cells.has_neighbours()) {
+    throw InputError(
+        "--reference is for cells whose neighbour VM has another lock, and there are none. Leave "
+        "it out, or set neighbour-lock in the sweep file.");
+  }
+  if (is_json()) {
+    destination_.write_text(render_cells_json(report, cells));
+  } else if (destination_.format() == Destination::Format::csv) {
+    destination_.write_text(render_cells_csv(cells));
+  } else {
+    destination_.write_text(render_cells_table(
+        report, cells, destination_.is_file() ? Colour::off : colour_for(STDOUT_FILENO)));
   }
 }
 

@@ -21,6 +21,7 @@ class SavedOutput {
   void write(const SavedStudy& study) const;
   void write_changes(const SavedStudy& study, std::span<const Change> changes,
                      double threshold) const;
+  void write_cells(const SavedStudy& study, const std::string& lock) const;
 
  private:
   [[nodiscard]] std::string reference_in(const Report& report) const;

@@ -210,6 +210,13 @@ bool SavedResults::has_real_runs() const {
   });
 }
 
+bool SavedResults::mixes_builds() const {
+  return std::ranges::any_of(warnings, [](const std::string& warning) {
+    return warning.find(another_build) != std::string::npos ||
+           warning.find(different_builds) != std::string::npos;
+  });
+}
+
 SavedResults parse_results(std::string_view bytes, std::string_view file_name) {
   SavedResults results{.name = printable(file_name)};
   reading(results.name, [&] {
@@ -255,6 +262,25 @@ std::string read_results_bytes(const std::filesystem::path& path) {
 
 SavedResults read_results(const std::filesystem::path& path) {
   return parse_results(read_results_bytes(path), path.string());
+}
+
+// An unfinished sweep's journal may have more than its JSON file, or be left from an earlier file.
+SavedResults read_latest_results(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path journal = journal_of(path);
+  if (!fs::is_regular_file(journal, ignored) || fs::is_empty(journal, ignored)) {
+    return read_results(path);
+  }
+  SavedResults unfinished = read_results(journal);
+  if (!fs::exists(path, ignored) || fs::is_empty(path, ignored)) {
+    return unfinished;
+  }
+  SavedResults named = read_results(path);
+  const bool is_ahead = named.sweep && unfinished.sweep &&
+                        named.sweep->id == unfinished.sweep->id &&
+                        named.runs.size() < unfinished.runs.size();
+  return is_ahead ? std::move(unfinished) : std::move(named);
 }
 
 }  // namespace pvlab

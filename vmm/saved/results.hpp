@@ -45,14 +45,21 @@ struct SavedResults {
 
   void add_warning(const std::string& warning);
   [[nodiscard]] bool has_real_runs() const;
+  [[nodiscard]] bool mixes_builds() const;
 };
+
+// Results name one build, and only a warning with these words tells of others.
+inline constexpr const char* another_build = "another build of pvlab";
+inline constexpr const char* different_builds = "different builds of pvlab";
 
 inline constexpr u64 largest_results_bytes = u64{8} << 30U;
 
-// All three throw InputError. They take the JSON of run, compare and sweep, or a sweep's journal.
+// All throw InputError. They take the JSON of run, compare and sweep, or a sweep's journal.
 SavedResults parse_results(std::string_view bytes, std::string_view file_name);
 // A pipe will do, and "-" is standard input.
 std::string read_results_bytes(const std::filesystem::path& path);
 SavedResults read_results(const std::filesystem::path& path);
+// Those of the journal beside the file, if an unfinished sweep has got further there.
+SavedResults read_latest_results(const std::filesystem::path& path);
 
 }  // namespace pvlab

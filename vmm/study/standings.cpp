@@ -29,21 +29,6 @@ struct Tally {
   std::map<std::string, GeometricMean> to_rival;
 };
 
-// A lock that was never acquired counts as acquired once: one zero would hide all other cells.
-std::vector<NamedRatio> rates_in(const ScenarioSummary& cell) {
-  std::vector<NamedRatio> rates;
-  for (const Contender& contender : cell.contenders) {
-    if (contender.status == RunStatus::ok && contender.digest.throughput) {
-      double seconds = 0;
-      for (const RunResult* run : contender.runs) {
-        seconds += in_seconds(run->elapsed);
-      }
-      rates.push_back({contender.name, std::max(contender.digest.throughput->mean, 1 / seconds)});
-    }
-  }
-  return rates;
-}
-
 void count_cell(const ScenarioSummary& cell, std::map<std::string, Tally>& tallies) {
   for (const Contender& contender : cell.contenders) {
     tallies[contender.name].standing.failed += is_failure(contender.status) ? 1 : 0;
@@ -88,9 +73,7 @@ Standing concluded(const std::string& lock, const Tally& tally) {
 Standings standings_over(CellKind kind, std::span<const ScenarioSummary> scenarios) {
   std::map<std::string, Tally> tallies;
   for (const ScenarioSummary& cell : scenarios) {
-    const CellKind own =
-        cell.config().engine == EngineKind::sim ? CellKind::simulated : CellKind::real;
-    if ((kind == own || kind == CellKind::all) && cell.contenders.size() > 1 &&
+    if ((kind == kind_of(cell) || kind == CellKind::all) && cell.contenders.size() > 1 &&
         has_lock(cell.config())) {
       count_cell(cell, tallies);
     }
@@ -110,6 +93,24 @@ Standings standings_over(CellKind kind, std::span<const ScenarioSummary> scenari
 std::string name_of(CellKind kind) {
   constexpr std::array names{"simulated", "real", "all"};
   return names.at(static_cast<std::size_t>(kind));
+}
+
+CellKind kind_of(const ScenarioSummary& cell) {
+  return cell.config().engine == EngineKind::sim ? CellKind::simulated : CellKind::real;
+}
+
+std::vector<NamedRatio> rates_in(const ScenarioSummary& cell) {
+  std::vector<NamedRatio> rates;
+  for (const Contender& contender : cell.contenders) {
+    if (contender.status == RunStatus::ok && contender.digest.throughput) {
+      double seconds = 0;
+      for (const RunResult* run : contender.runs) {
+        seconds += in_seconds(run->elapsed);
+      }
+      rates.push_back({contender.name, std::max(contender.digest.throughput->mean, 1 / seconds)});
+    }
+  }
+  return rates;
 }
 
 std::vector<Standings> standings_of(std::span<const ScenarioSummary> scenarios) {

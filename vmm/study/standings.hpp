@@ -28,11 +28,16 @@ struct Standing {
 
 enum class CellKind : u8 { simulated, real, all };
 std::string name_of(CellKind kind);
+CellKind kind_of(const ScenarioSummary& cell);
 
 struct Standings {
   CellKind over = CellKind::all;
   std::vector<Standing> locks;  // the best first; any that failed come last
 };
+
+// The throughputs of the locks that ended well in a cell. One that was never acquired counts as
+// acquired once: one zero would hide all other cells.
+std::vector<NamedRatio> rates_in(const ScenarioSummary& cell);
 
 // For each kind of cell that has several locks, and for all cells if there are both.
 std::vector<Standings> standings_of(std::span<const ScenarioSummary> scenarios);
