@@ -53,5 +53,8 @@ expect "run --machine sky" "<default>" skylake
 expect "run --machine skylake:sock" "<nospace> <default>" sockets=
 expect "run --output " "<default>"
 expect "run guest.elf -- --l" "<default>"
+expect "sweep --add-lock tick" "<default>" ticket
+expect "sweep --only-engine " sim kvm native
+expect "report --cells tick" ticket
 expect "reproduce overc" "<default>" overcommit
 expect "nonsense --e"

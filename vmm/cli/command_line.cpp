@@ -67,6 +67,9 @@ Words parse_options(const Command& command, const Words& words, TextOptions& opt
           throw CLI::ArgumentMismatch::TypedAtLeast("--" + option.name, 1, option.placeholder);
         }
       }
+      if (option.form == FieldForm::repeated) {
+        options.repeated[option.name] = given;
+      }
       options.values[option.name] =
           option.form == FieldForm::list ? join(given, ",") : given.back();
       return true;

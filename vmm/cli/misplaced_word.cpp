@@ -95,7 +95,8 @@ std::string hint_for_option(const Command& command, std::string_view word) {
   const std::string_view name = word.substr(word.starts_with("--") ? 2 : 1);
   if (command.name == "sweep" &&
       std::ranges::find(config_fields(), name, &Field::name) != config_fields().end()) {
-    return fmt::format(" Set {} in the sweep file.", name);
+    return fmt::format(" Set {} in the sweep file{}.", name,
+                       name == "engine" ? ", or choose its cells with --only-engine" : "");
   }
   Words names;
   for (const CommandOption& option : command.options) {

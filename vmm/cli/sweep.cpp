@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine_choice.hpp"
+#include "in_folder_of.hpp"
 #include "interruption.hpp"
 #include "saved_output.hpp"
 #include "streams.hpp"
 #include "sweep_progress.hpp"
+#include "sweep_reuse.hpp"
 #include "vmm/options/lock_spec.hpp"
 #include "vmm/options/rerun.hpp"
 #include "vmm/options/text.hpp"
@@ -14,6 +17,7 @@
 #include "vmm/saved/documents.hpp"
 #include "vmm/study/noise.hpp"
 #include "vmm/study/simulations.hpp"
+#include "vmm/sweep/lock_choice.hpp"
 #include "vmm/sweep/sweep_store.hpp"
 
 namespace pvlab {
@@ -25,32 +29,22 @@ constexpr const char* file_operand = "FILE.toml";
 constexpr u32 most_jobs = 1024;
 constexpr std::size_t most_failures_told = 10;
 
-// Paths in a sweep file start at its folder, so that it means the same from anywhere.
-class InFolderOf {
- public:
-  explicit InFolderOf(const fs::path& file) { fs::current_path(fs::absolute(file).parent_path()); }
-  InFolderOf(const InFolderOf&) = delete;
-  InFolderOf& operator=(const InFolderOf&) = delete;
-  ~InFolderOf() {
-    std::error_code ignored;
-    fs::current_path(before_, ignored);
-  }
-
- private:
-  fs::path before_ = fs::current_path();
-};
-
-SweepPlan plan_from(const fs::path& path) {
-  const SweepFile file = sweep_from_toml(read_toml(path, sweep_schema));
-  const InFolderOf folder(path);
-  return plan_sweep(file, allowed_cpus(), fall_back_to_simulator);
-}
-
 template <class Parse, class T>
 T option_or(const TextOptions& options, const std::string& name, Parse parse, T usual) {
   const auto given = options.values.find(name);
   return given == options.values.end() ? usual
                                        : reading("--" + name, [&] { return parse(given->second); });
+}
+
+SweepPlan plan_from(const fs::path& path, const TextOptions& options) {
+  const auto only_engine = option_or(
+      options, "only-engine",
+      [](std::string_view text) { return std::optional(parse_engine(text)); },
+      std::optional<EngineKind>());
+  SweepFile file = sweep_from_toml(read_toml(path, sweep_schema));
+  choose_locks(file, fs::absolute(path).parent_path(), options);
+  const InFolderOf folder(path);
+  return plan_sweep(file, allowed_cpus(), fall_back_to_simulator, only_engine);
 }
 
 SweepLimits limits_of(const TextOptions& options) {
@@ -101,14 +95,16 @@ ResultsPlace place_results(const TextOptions& options, const SavedOutput& output
   return {results};
 }
 
-void list_runs(const SweepPlan& plan, Shard shard) {
-  const std::vector<std::size_t> indices = plan.runs_of(shard);
+void list_runs(const SweepPlan& plan, Shard shard, const ReusedRuns& reused) {
+  std::vector<std::size_t> indices = plan.runs_of(shard);
+  std::erase_if(indices, [&](std::size_t index) { return reused.contains(index); });
   for (const std::size_t index : indices) {
     write_result(rerun_command(plan.run(index).config) + "\n");
   }
-  write_notice(fmt::format("{}; the whole sweep has {} in {}\n", counted(indices.size(), "run"),
-                           counted(plan.runs.size(), "run"),
-                           counted(plan.points.back().cell_number + 1, "cell")));
+  write_notice(fmt::format(
+      "{}{}; the whole sweep has {} in {}\n", counted(indices.size(), "run"),
+      reused.empty() ? "" : fmt::format(" to make and {} to reuse", reused.size()),
+      counted(plan.runs.size(), "run"), counted(plan.points.back().cell_number + 1, "cell")));
 }
 
 Obstacles run_pending(const SweepPlan& plan, SweepStore& store, SweepLimits limits) {
@@ -125,7 +121,7 @@ Obstacles run_pending(const SweepPlan& plan, SweepStore& store, SweepLimits limi
                    limits);
 }
 
-void announce(const SweepStore& store, const fs::path& results) {
+void announce(const SweepStore& store, const fs::path& results, std::size_t reused) {
   const std::string name = printable(results.string());
   const std::size_t total = store.own_run_count();
   const std::size_t done = total - store.pending().size();
@@ -133,11 +129,15 @@ void announce(const SweepStore& store, const fs::path& results) {
     write_warning(fmt::format("the journal has {}. Any runs that they held are made again.",
                               counted(store.damaged_lines(), "damaged line")));
   }
-  write_notice(store.was_finished() ? fmt::format("{} has all {}; --restart measures them again\n",
-                                                  name, counted(total, "run"))
-               : done > 0
-                   ? fmt::format("going on with {}: {} of {} runs done\n", name, done, total)
-                   : fmt::format("{} to make; results go to {}\n", counted(total, "run"), name));
+  if (reused > 0) {
+    write_notice(fmt::format("{} reused\n", counted(reused, "simulated run")));
+  }
+  write_notice(
+      store.was_finished() ? fmt::format("{} has all {}; --restart measures them again\n", name,
+                                         counted(total, "run"))
+      : done > reused
+          ? fmt::format("going on with {}: {} of {} runs done\n", name, done, total)
+          : fmt::format("{} to make; results go to {}\n", counted(total - done, "run"), name));
 }
 
 // Returns how many points failed.
@@ -201,17 +201,24 @@ ExitStatus sweep(const TextOptions& options) {
   const Shard shard = option_or(options, "shard", parse_shard, Shard{});
   const SweepLimits limits = limits_of(options);
   const SavedOutput output(options);
-  const SweepPlan plan = plan_from(path);
+  const SweepPlan plan = plan_from(path, options);
   std::ranges::for_each(plan.warnings, write_warning);
+  if (options.values.contains("reuse")) {
+    if (options.values.contains("output")) {
+      protect_reused_files(options, options.values.at("output"));
+    }
+    protect_reused_files(options, place_results(options, output, plan, shard).path);
+  }
+  ReusedRuns reused = read_reused_runs(options, path, plan, shard);
   if (options.values.contains("dry-run")) {
-    list_runs(plan, shard);
+    list_runs(plan, shard, reused);
     return ExitStatus::success;
   }
 
   const ResultsPlace place = place_results(options, output, plan, shard);
   const OutputFile results(place.path);
   SweepStore store(place.path, plan, shard, resumption_of(options));
-  announce(store, place.path);
+  announce(store, place.path, store.adopt(std::exchange(reused, {})));
   catch_interruptions();
   Obstacles obstacles;
   {
@@ -232,6 +239,11 @@ ExitStatus sweep(const TextOptions& options) {
 
 Command sweep_command() {
   std::vector<CommandOption> options{
+      {"lock", "SPEC[,SPEC...]", "Run these locks in place of the file's", FieldForm::list},
+      {"add-lock", "SPEC[,SPEC...]", "Run these locks as well", FieldForm::list},
+      {"only-engine", "sim|kvm|native", "Keep only the cells of this engine"},
+      {"reuse", "FILE", "Take equal simulated runs from these results; may be repeated",
+       FieldForm::repeated},
       {"shard", "K/N", "Make only the Kth of N parts; `pvlab report` merges them"},
       {"jobs", "N", "Simulations at once; by default one for each usable CPU"},
       {"dry-run", "", "Check the file, and print each run's command", FieldForm::flag},
@@ -252,6 +264,7 @@ same command goes on where it stopped. Without --output the results go to FILE-I
 
 Examples:
   pvlab sweep study.toml --output study.json
+  pvlab sweep study.toml --add-lock ./mine.hpp --reuse study.json --output mine.json
   parallel pvlab sweep study.toml --shard {}/3 --output part-{}.json ::: 1 2 3
 )",
           .options = options,

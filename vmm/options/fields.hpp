@@ -42,8 +42,9 @@ enum class FieldScope : u8 {
 
 enum class FieldForm : u8 {
   single,
-  list,  // separated by commas; the flag may also be repeated
-  flag,  // on if it is given
+  list,      // separated by commas; the flag may also be repeated
+  flag,      // on if it is given
+  repeated,  // for paths, which may have commas of their own
 };
 
 enum class InRerun : u8 {

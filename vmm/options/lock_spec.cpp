@@ -69,6 +69,16 @@ void check_pin(const OwnLock& lock, std::string_view digits) {
   }
 }
 
+// The part of a SPEC before its settings.
+std::size_t name_length(std::string_view spec) {
+  const std::size_t existing = existing_path_length(spec);
+  return existing != 0 ? existing : std::min(spec.find(':'), spec.size());
+}
+
+bool is_path(std::string_view name) {
+  return has_source_extension(name) || name.find('/') != std::string_view::npos;
+}
+
 Selection select_file(const std::string& path, std::string_view settings) {
   check_readable(path);
   const std::shared_ptr<const OwnLock> lock = OwnLock::from_file(path);
@@ -102,10 +112,9 @@ std::vector<std::string_view> split_locks(std::string_view list) {
 }
 
 Selection select_lock(std::string_view spec) {
-  const std::size_t existing = existing_path_length(spec);
-  const std::size_t length = existing != 0 ? existing : std::min(spec.find(':'), spec.size());
+  const std::size_t length = name_length(spec);
   const std::string_view name = trim(spec.substr(0, length));
-  if (has_source_extension(name) || name.find('/') != std::string_view::npos) {
+  if (is_path(name)) {
     return select_file(expanded(name), spec.substr(length));
   }
   try {
@@ -118,6 +127,23 @@ Selection select_lock(std::string_view spec) {
     throw InputError(
         fmt::format("{} For your own lock, give its file: {}.", error.what(), in_quotes(file)));
   }
+}
+
+std::string lock_spec_from(const std::filesystem::path& folder, std::string_view spec) {
+  namespace fs = std::filesystem;
+  const std::size_t length = name_length(spec);
+  const std::string_view name = trim(spec.substr(0, length));
+  if (!is_path(name)) {
+    return select_lock(spec).spec;
+  }
+  fs::path path = expanded(name);
+  check_readable(path);
+  if (path.is_relative()) {
+    // The file itself may be a link, whose name and folder the compiler goes by.
+    const fs::path way = fs::relative(fs::absolute(path).parent_path(), folder);
+    path = (way == "." || *way.begin() == ".." ? way : "." / way) / path.filename();
+  }
+  return path.string().append(spec.substr(length));
 }
 
 const CatalogueEntry& declarations_of(const Selection& lock) {

@@ -15,6 +15,7 @@ struct TextOptions {
   std::map<std::string, std::string> values;  // by option name; a flag's is "true"
   std::optional<UserImage> image;
   std::vector<std::string> files;
+  std::map<std::string, std::vector<std::string>> repeated;  // all values of options of that form
 };
 
 inline constexpr u32 max_total_vcpus = 4096;

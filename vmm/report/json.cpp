@@ -171,15 +171,6 @@ Json program_entry(const Config& config, VmId vm) {
   return entry;
 }
 
-Json lock_file_entry(const Config& config, VmId vm) {
-  const OwnLock* lock = has_lock(config, vm) ? config.programs[vm].lock.own.get() : nullptr;
-  if (lock == nullptr) {
-    return {};
-  }
-  return {{"path", std::filesystem::absolute(lock->path()).lexically_normal().string()},
-          {"sha256", lock->sha256()}};
-}
-
 Json vm_entry(const RunResult& run, VmId vm) {
   Json entry = program_entry(run.config, vm);
   entry["lock_file"] = lock_file_entry(run.config, vm);
@@ -268,6 +259,15 @@ Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
 }
 
 }  // namespace
+
+Json lock_file_entry(const Config& config, VmId vm) {
+  const OwnLock* lock = has_lock(config, vm) ? config.programs[vm].lock.own.get() : nullptr;
+  if (lock == nullptr) {
+    return {};
+  }
+  return {{"path", std::filesystem::absolute(lock->path()).lexically_normal().string()},
+          {"sha256", lock->sha256()}};
+}
 
 Json host_entry(const HostFacts& host) {
   Json entry;

@@ -12,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 // Every run has the same keys: a figure that is absent is null.
 Json run_entry(const Measurement& run);
+// Null unless the VM runs a user's lock.
+Json lock_file_entry(const Config& config, VmId vm);
 
 // For other reports too.
 Json host_entry(const HostFacts& host);

@@ -89,6 +89,10 @@ std::string sweep_head(const SavedResults& sweep) { return one_line(head_of(swee
 std::string sweep_entry(const Measurement& run, u64 sweep_index) {
   Json entry = run_entry(run);
   entry[sweep_index_key] = sweep_index;
+  // They must go with the run into any sweep that reuses it.
+  if (!run.result.warnings.empty()) {
+    entry[run_warnings_key] = run.result.warnings;
+  }
   return one_line(entry);
 }
 

@@ -41,8 +41,9 @@ void check_origins(const std::vector<SavedResults>& parts, SavedResults& whole) 
     }
     if (part.sweep && part.sweep->build != parts.front().sweep->build) {
       whole.add_warning(
-          "the parts were made by different builds of pvlab. If a lock or the simulator changed "
-          "between them, run them again with one.");
+          fmt::format("the parts were made by {}. If a lock or the simulator changed between them, "
+                      "run them again with one.",
+                      different_builds));
     }
   }
   const SavedResults& leader = real == parts.end() ? parts.front() : *real;

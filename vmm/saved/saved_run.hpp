@@ -7,6 +7,7 @@
 namespace pvlab {
 
 inline constexpr const char* sweep_index_key = "sweep_index";
+inline constexpr const char* run_warnings_key = "warnings";
 
 // Both throw InputError.
 SavedRun restore_run(const Json& entry);

@@ -13,8 +13,11 @@ inline constexpr u32 sweep_schema = 1;
 inline constexpr const char* overcommit_key = "overcommit";
 
 struct AxisValue {
+  enum class Source : bool { file, command_line };
+
   std::string text;  // as an option would take it; empty leaves the option out
   std::string place;
+  Source source = Source::file;
 };
 
 struct Axis {

@@ -7,7 +7,10 @@
 #include <set>
 
 #include "vmm/options/machines.hpp"
+#include "vmm/options/names.hpp"
+#include "vmm/options/programs.hpp"
 #include "vmm/options/rerun.hpp"
+#include "vmm/options/selection.hpp"
 #include "vmm/options/text.hpp"
 #include "vmm/saved/checksum.hpp"
 #include "vmm/study/summary.hpp"
@@ -17,6 +20,7 @@ namespace {
 
 // For each axis of a group, one of its values.
 using Choice = std::vector<std::size_t>;
+using Source = AxisValue::Source;
 
 u64 count_in(const TextOptions& options, const std::string& option) {
   const auto given = options.values.find(option);
@@ -49,6 +53,34 @@ void apply_overcommit(TextOptions& options) {
                                  parts, has_vcpus ? "vcpus" : "pcpus or vms"));
   }
   values[has_vcpus ? "pcpus" : "vcpus"] = std::to_string(total / parts);
+}
+
+// Known before the options are resolved, which needs a host that fits them and may compile a lock.
+EngineKind engine_of(const TextOptions& options) {
+  Draft draft;
+  if (const auto given = options.values.find("engine"); given != options.values.end()) {
+    reading("--engine", [&] { config_field("engine").read(draft, given->second); });
+  }
+  return asks_for_simulator(options) ? EngineKind::sim : draft.config.engine;
+}
+
+std::string name_of_engine(EngineKind engine) {
+  Config config;
+  config.engine = engine;
+  return config_field("engine").spell(config);
+}
+
+bool takes_a_lock(const TextOptions& options) {
+  const auto has_lock_in = [&](const std::string& option) {
+    return reading("--" + option, [&] {
+      return std::ranges::any_of(split(options.values.at(option), ','), [](std::string_view spec) {
+        return measures(VmProgram{.workload = select_from(workload_catalogue(), spec, "workload")},
+                        Subject::lock);
+      });
+    });
+  };
+  return !options.values.contains("workload") || has_lock_in("workload") ||
+         (options.values.contains("neighbour-workload") && has_lock_in("neighbour-workload"));
 }
 
 // What a run is, whichever of its CPUs a real host offers: a batch system gives each job others.
@@ -151,8 +183,9 @@ std::string cell_name(const SweepGroup& group, const Choice& choice, const Confi
 
 class Planner {
  public:
-  Planner(std::span<const HostCpu> allowed_cpus, const EngineChoice& choose_engine)
-      : allowed_cpus_(allowed_cpus), choose_engine_(choose_engine) {}
+  Planner(std::span<const HostCpu> allowed_cpus, const EngineChoice& choose_engine,
+          std::optional<EngineKind> only_engine)
+      : allowed_cpus_(allowed_cpus), choose_engine_(choose_engine), only_engine_(only_engine) {}
 
   void add_group(const SweepGroup& group) {
     const auto locks = std::ranges::find(group.axes, "lock", &Axis::option);
@@ -160,12 +193,15 @@ class Planner {
     do {
       cell_starts_.push_back(static_cast<u32>(plan_.points.size()));
       if (locks == group.axes.end()) {
-        add_point(group, choice);
-        continue;
+        add_point(group, choice, Source::file);
+      } else {
+        std::size_t& lock = choice[static_cast<std::size_t>(locks - group.axes.begin())];
+        for (lock = 0; lock < locks->values.size(); ++lock) {
+          add_point(group, choice, locks->values[lock].source);
+        }
       }
-      std::size_t& lock = choice[static_cast<std::size_t>(locks - group.axes.begin())];
-      for (lock = 0; lock < locks->values.size(); ++lock) {
-        add_point(group, choice);
+      if (cell_starts_.back() == plan_.points.size()) {
+        cell_starts_.pop_back();
       }
     } while (next_cell(group, choice));
   }
@@ -173,6 +209,13 @@ class Planner {
   // Each round visits every cell, so that a slow spell on the host spreads over all of them, and
   // starts one lock further on.
   SweepPlan finish() && {
+    if (only_engine_ && plan_.points.empty()) {
+      throw InputError(
+          fmt::format("--only-engine: no cell runs on {} here, only on {}. Choose that, or set "
+                      "engine in the sweep file.",
+                      name_of_engine(*only_engine_),
+                      join(std::vector(other_engines_.begin(), other_engines_.end()), " or ")));
+    }
     cell_starts_.push_back(static_cast<u32>(plan_.points.size()));
     const u32 rounds = std::ranges::max(plan_.points, {}, &SweepPoint::repetitions).repetitions;
     for (u32 round = 0; round < rounds; ++round) {
@@ -189,7 +232,7 @@ class Planner {
   }
 
  private:
-  void add_point(const SweepGroup& group, const Choice& choice) {
+  void add_point(const SweepGroup& group, const Choice& choice, Source lock_source) {
     TextOptions options;
     for (std::size_t i = 0; i < choice.size(); ++i) {
       if (const std::string& text = group.axes[i].values[choice[i]].text; !text.empty()) {
@@ -199,8 +242,16 @@ class Planner {
     Request request;
     try {
       apply_overcommit(options);
-      if (const auto warning = choose_engine_ ? choose_engine_(options) : std::nullopt) {
+      const auto warning = choose_engine_ ? choose_engine_(options) : std::nullopt;
+      if (only_engine_ && engine_of(options) != only_engine_) {
+        other_engines_.insert(name_of_engine(engine_of(options)));
+        return;
+      }
+      if (warning) {
         warn(*warning);
+      }
+      if (lock_source == Source::command_line && !takes_a_lock(options)) {
+        options.values.erase("lock");
       }
       request = resolve(options, allowed_cpus_);
     } catch (const InputError& error) {
@@ -212,6 +263,10 @@ class Planner {
     const std::string cell = cell_name(group, choice, request.config);
     const std::string identity = identity_of(request.config, options.values.contains("cpu-list"));
     if (!rows_.emplace(cell, contender_name(request.config)).second) {
+      // The command line speaks to all groups at once, and some may have its lock already.
+      if (lock_source == Source::command_line) {
+        return;
+      }
       refuse_point(
           group, choice,
           "an axis lists the same value twice. List it once, and raise repeat for more runs.");
@@ -234,6 +289,8 @@ class Planner {
 
   std::span<const HostCpu> allowed_cpus_;
   const EngineChoice& choose_engine_;
+  std::optional<EngineKind> only_engine_;
+  std::set<std::string> other_engines_;
   SweepPlan plan_;
   std::vector<u32> cell_starts_;
   std::string description_;
@@ -271,9 +328,9 @@ std::vector<std::size_t> SweepPlan::runs_of(Shard shard) const {
 }
 
 SweepPlan plan_sweep(const SweepFile& file, std::span<const HostCpu> allowed_cpus,
-                     const EngineChoice& choose_engine) {
+                     const EngineChoice& choose_engine, std::optional<EngineKind> only_engine) {
   check_size(file);
-  Planner planner(allowed_cpus, choose_engine);
+  Planner planner(allowed_cpus, choose_engine, only_engine);
   for (const SweepGroup& group : file.groups) {
     planner.add_group(group);
   }
@@ -291,6 +348,13 @@ Shard parse_shard(std::string_view text) {
   const u64 count = parse_quantity(parts[1], {Unit::count, 1, most_sweep_runs});
   return {static_cast<u32>(parse_quantity(parts[0], {Unit::count, 1, count})),
           static_cast<u32>(count)};
+}
+
+EngineKind parse_engine(std::string_view text) {
+  const std::vector<EngineKind> engines{EngineKind::sim, EngineKind::kvm, EngineKind::native};
+  std::vector<std::string> names;
+  std::ranges::transform(engines, std::back_inserter(names), name_of_engine);
+  return engines[index_of_name(text, names, "engine")];
 }
 
 }  // namespace pvlab

@@ -1,4 +1,4 @@
-// Every run of a sweep, in an order that depends only on its file.
+// Every run of a sweep, in an order that depends only on what it asks for.
 #pragma once
 
 #include <functional>
@@ -49,9 +49,11 @@ struct SweepPlan {
 // May change a point's options before they are resolved, and says why.
 using EngineChoice = std::function<std::optional<std::string>(TextOptions&)>;
 
-// Both throw InputError. Every point is checked before anything runs.
+// All throw InputError. Every point that is kept is checked before anything runs.
 SweepPlan plan_sweep(const SweepFile& file, std::span<const HostCpu> allowed_cpus,
-                     const EngineChoice& choose_engine = {});
+                     const EngineChoice& choose_engine = {},
+                     std::optional<EngineKind> only_engine = {});
 Shard parse_shard(std::string_view text);
+EngineKind parse_engine(std::string_view text);
 
 }  // namespace pvlab

@@ -15,15 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The version stays the same while someone works on a lock, and the program's bytes do not.
-std::string build_id() {
-  try {
-    return checksum(read_results_bytes("/proc/self/exe"));
-  } catch (const InputError&) {
-    return std::string(pvlab_version());
-  }
-}
-
 SavedResults facts_of(const SweepPlan& plan, Shard shard) {
   return {.title = plan.title,
           .host = examine_host(),
@@ -50,6 +41,15 @@ std::string warning_line(const std::string& warning) {
 }
 
 }  // namespace
+
+// The version stays the same while someone works on a lock, and the program's bytes do not.
+std::string build_id() {
+  try {
+    return checksum(read_results_bytes("/proc/self/exe"));
+  } catch (const InputError&) {
+    return std::string(pvlab_version());
+  }
+}
 
 SweepStore::SweepStore(const fs::path& results, const SweepPlan& plan, Shard shard,
                        Resumption resumption)
@@ -101,9 +101,9 @@ void SweepStore::check_same_study(const SavedResults& found) const {
   const SweepFacts& ours = fresh_.sweep.value();
   if (theirs.id != ours.id) {
     throw InputError(
-        fmt::format("{} holds a different study: the sweep file, a profile, an own lock or this "
-                    "host's defaults have "
-                    "changed. Choose another --output, or add --restart to discard it.",
+        fmt::format("{} holds a different study: the sweep file, the choice of locks or engine, a "
+                    "profile, an own lock or this host's defaults have changed. Choose another "
+                    "--output, or add --restart to discard it.",
                     found.name));
   }
   if (theirs.shard_count != ours.shard_count || theirs.shards != ours.shards) {
@@ -114,7 +114,7 @@ void SweepStore::check_same_study(const SavedResults& found) const {
 
 std::optional<std::string> SweepStore::other_origin(const SavedResults& found) const {
   if (found.sweep->build != fresh_.sweep->build && !found.runs.empty()) {
-    return "another build of pvlab";
+    return another_build;
   }
   if (found.has_real_runs() &&
       (found.host.cpu_model != fresh_.host.cpu_model || found.host.kernel != fresh_.host.kernel)) {
@@ -160,6 +160,19 @@ void SweepStore::resume(const std::optional<SavedResults>& file,
   journal_.cut_to(whole_line_bytes_);
   journal_.append((whole_line_bytes_ == 0 ? journal_line("head", sweep_head(fresh_)) : "") +
                   additions);
+}
+
+std::size_t SweepStore::adopt(const ReusedRuns& runs) {
+  std::string lines;
+  for (const std::size_t index : pending_) {
+    if (const auto run = runs.find(index); run != runs.end()) {
+      lines += run->second;
+    }
+  }
+  if (!lines.empty()) {
+    journal_.append(lines);
+  }
+  return std::erase_if(pending_, [&](std::size_t index) { return runs.contains(index); });
 }
 
 SavedResults SweepStore::collect() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "journal_file.hpp"
+#include "reuse.hpp"
 #include "sweep_plan.hpp"
 #include "vmm/saved/results.hpp"
 
@@ -33,6 +34,8 @@ class SweepStore {
 
   // Takes what journal_lines_for() made. Throws HostError.
   void add(std::string_view lines) { journal_.append(lines); }
+  // Saves those that are pending, and returns how many they were. Throws HostError.
+  std::size_t adopt(const ReusedRuns& runs);
   // Everything so far, in the plan's order.
   [[nodiscard]] SavedResults collect() const;
   // Once the JSON file has every run.
@@ -58,6 +61,8 @@ class SweepStore {
   bool was_finished_ = false;
 };
 
+// Of this program.
+std::string build_id();
 // The run, after any warnings that its engine gave.
 std::string journal_lines_for(const Measurement& run, std::size_t index);
 
