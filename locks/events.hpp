@@ -77,6 +77,9 @@ enum class EventGroup : u8 {
   EVENT(steady_head_replaced, steady)      \
   EVENT(steady_head_expired, steady)       \
   EVENT(steady_sleep, steady)              \
+  EVENT(steady_kept_awake, steady)         \
+  EVENT(steady_queued_at_once, steady)     \
+  EVENT(steady_round_repeated, steady)     \
   EVENT(ticket_wait, ticket)               \
   EVENT(ticket_out_of_turn, out_of_turn)   \
   EVENT(ticket_overtaken, out_of_turn)     \

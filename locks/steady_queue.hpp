@@ -16,22 +16,28 @@ class Queue {
  public:
   explicit Queue(const void* lock) : lock_(P::address_of(lock)), row_(row_for(lock_)) {}
 
-  // False if the head may have missed this waiter and nobody else is sure to see it.
-  // Seq_cst pairs with next_after(): either the head finds the bit, or the waiter's next look at
-  // the word finds that head gone.
+  // True if a running waiter for this lock is there already, which will see this one when it is the
+  // head. Otherwise the head may have missed it. Seq_cst pairs with next_after(): either the head
+  // finds the bit, or the waiter's next look at the word finds that head gone.
   bool join() {
+    // Here and not in leave(), where the new head's first atomic would wait for the store.
+    P::store(bell_of(P::cpu()), 0, Order::relaxed);
     u64& wanted = wanted_by(P::cpu());
     // Left alone if it can be, so that the heads keep their copies of its line.
     if (P::load(wanted, Order::relaxed) != lock_) {
       P::store(wanted, lock_, Order::relaxed);
     }
-    return P::fetch_or(own_bits(), own_bit(), Order::seq_cst) != 0;
+    u64 others = P::fetch_or(own_bits(), own_bit(), Order::seq_cst) & ~own_bit();
+    for (; others != 0; others &= others - 1) {
+      const CpuId cpu = first_of(number(P::cpu()) / word_bits, others);
+      if (!P::is_preempted(cpu) && wants_this_lock(cpu)) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  void leave() {
-    P::fetch_and(own_bits(), ~own_bit(), Order::relaxed);
-    P::store(bell_of(P::cpu()), 0, Order::relaxed);
-  }
+  void leave() { P::fetch_and(own_bits(), ~own_bit(), Order::relaxed); }
 
   // Waiters for other locks of the row count too.
   [[nodiscard]] u32 length() const {
@@ -53,10 +59,9 @@ class Queue {
     // True once no waiter further on can be nearer.
     const auto search = [&](u32 index, u64 bits) {
       for (; bits != 0; bits &= bits - 1) {
-        const CpuId cpu{index * word_bits + static_cast<u32>(std::countr_zero(bits))};
+        const CpuId cpu = first_of(index, bits);
         const u32 distance = seat_of(cpu) - seat_of(last) - 1;  // wraps round
-        if (distance <= least_distance && P::load(wanted_by(cpu), Order::relaxed) == lock_ &&
-            can_run(cpu)) {
+        if (distance <= least_distance && wants_this_lock(cpu) && can_run(cpu)) {
           next = cpu;
           least_distance = distance;
           if (distance < P::max_cpus) {
@@ -83,11 +88,20 @@ class Queue {
   }
 
   // A bell only tells its CPU to look at the word, so it orders nothing and may ring in vain.
-  static void ring(CpuId cpu) { P::store(bell_of(cpu), 1, Order::relaxed); }
-  static bool await_bell(Ticks deadline) {
-    return P::spin_until(SpinLimit{.deadline = deadline}, is_set,
-                         watch(bell_of(P::cpu()), Order::relaxed))
-        .met;
+  // It carries the time until which turns may stay on that CPU's node.
+  static void ring(CpuId cpu, Ticks visit_ends) {
+    P::store(bell_of(cpu), visit_ends.count + 1, Order::relaxed);
+  }
+  static std::optional<Ticks> await_bell(Ticks deadline) {
+    u64 bell = 0;
+    P::spin_until(
+        SpinLimit{.deadline = deadline},
+        [&](u64 value) {
+          bell = value;
+          return value != 0;
+        },
+        watch(bell_of(P::cpu()), Order::relaxed));
+    return bell != 0 ? std::optional{Ticks{bell - 1}} : std::nullopt;
   }
 
  private:
@@ -100,7 +114,7 @@ class Queue {
     std::array<Row, most_rows> rows;
   };
   struct Bell {
-    u8 has_rung;
+    u64 message;  // 0 until it rings
   };
   // Tells apart the waiters of locks that share a row.
   struct Wanted {
@@ -108,16 +122,21 @@ class Queue {
   };
 
   static Row& row_for(u64 lock) {
-    constexpr u64 golden_ratio = 0x9e37'79b9'7f4a'7c15;
-    const u64 hash = lock * golden_ratio >> 32U;
-    return P::template per_vm<Table>().rows[hash * settings<P>().rows >> 32U];
+    return P::template per_vm<Table>().rows[scattered(lock, settings<P>().rows)];
   }
-  static u8& bell_of(CpuId cpu) { return P::template per_cpu<Bell>(cpu).has_rung; }
+  static u64& bell_of(CpuId cpu) { return P::template per_cpu<Bell>(cpu).message; }
   static u64& wanted_by(CpuId cpu) { return P::template per_cpu<Wanted>(cpu).lock; }
   static u32 words_in_use() { return (P::cpu_count() + word_bits - 1) / word_bits; }
   // The order of turns. Seats on different nodes are over max_cpus apart.
   static u32 seat_of(CpuId cpu) { return number(P::node_of(cpu)) << 16U | number(cpu); }
 
+  static CpuId first_of(u32 index, u64 bits) {
+    return CpuId{index * word_bits + static_cast<u32>(std::countr_zero(bits))};
+  }
+
+  [[nodiscard]] bool wants_this_lock(CpuId cpu) const {
+    return P::load(wanted_by(cpu), Order::relaxed) == lock_;
+  }
   u64& own_bits() { return row_.words[number(P::cpu()) / word_bits]; }
   static u64 own_bit() { return u64{1} << number(P::cpu()) % word_bits; }
 

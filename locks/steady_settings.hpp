@@ -7,9 +7,10 @@
 namespace pvlab::steady {
 
 inline constexpr u32 most_rows = 256;
+inline constexpr u32 most_waits = 1U << 30U;
 
 struct Settings {
-  u64 tries = 8;
+  u64 tries = 1000;
   u64 try_gap_ns = 50;
   u64 steal_window_ns = 4'000;
   u64 look_period_ns = 10'000;
@@ -17,15 +18,19 @@ struct Settings {
   u64 rows = most_rows;
   u64 sleep_ns = 2'000'000;
   u64 streak = 16;
-  u64 stay = 5;
+  u64 stay = 4;
+  u64 home_stay = 1024;
+  u64 visit_ns = 50'000;
+  u64 try_window_ns = 16'000;
 
   static constexpr auto parameters() {
     using Setting = Parameter<Settings>;
     constexpr u64 second = 1'000'000'000;
     return std::array{
         Setting::count("tries", &Settings::tries, 0, 1000,
-                       "times that a new head polls with the atomic itself"),
+                       "the most times that a new head polls with the atomic itself"),
         Setting::time("try-gap", &Settings::try_gap_ns, 1, second, "between those tries"),
+        Setting::time("try-window", &Settings::try_window_ns, 0, second, "after which they stop"),
         Setting::time("steal-window", &Settings::steal_window_ns, 0, second,
                       "for which a head lets arrivals steal"),
         Setting::time("look-period", &Settings::look_period_ns, 1, second,
@@ -35,10 +40,14 @@ struct Settings {
         Setting::count("rows", &Settings::rows, 1, most_rows, "of the table that all locks share"),
         Setting::time("sleep", &Settings::sleep_ns, 0, second,
                       "of a surplus waiter on a crowded host; 0 for none"),
-        Setting::count("streak", &Settings::streak, 0, 1U << 30U,
+        Setting::count("streak", &Settings::streak, 0, most_waits,
                        "times in a row that a CPU queues for one lock before it may sleep"),
-        Setting::count("stay", &Settings::stay, 0, 1U << 30U,
-                       "waits for which a CPU stays awake after it found no other waiter")};
+        Setting::count("stay", &Settings::stay, 0, most_waits,
+                       "waits for which a CPU stays awake after it found no other waiter"),
+        Setting::count("home-stay", &Settings::home_stay, 0, most_waits,
+                       "the same on the node whose turn it is to stay awake, if that is more"),
+        Setting::time("visit", &Settings::visit_ns, 0, second,
+                      "for which turns may go round one node again")};
   }
 };
 
@@ -50,6 +59,12 @@ const Settings& settings() {
 template <Platform P>
 Ticks deadline_in(u64 nanoseconds) {
   return P::now() + P::ticks_from_ns(nanoseconds);
+}
+
+// A number below `bound`, far from those of nearby keys.
+constexpr u32 scattered(u64 key, u64 bound) {
+  constexpr u64 golden_ratio = 0x9e37'79b9'7f4a'7c15;
+  return static_cast<u32>((key * golden_ratio >> 32U) * bound >> 32U);
 }
 
 }  // namespace pvlab::steady

@@ -2,7 +2,7 @@
 // rest only take CPU time from the holder and from other VMs.
 #pragma once
 
-#include "steady_settings.hpp"
+#include "steady_history.hpp"
 
 namespace pvlab::steady {
 
@@ -18,17 +18,27 @@ class Surplus {
     }
   }
 
-  // This CPU found a lock with no running waiter, so it is needed for now.
-  static void note_shortage() { P::write(history().stays_for, settings<P>().stay); }
+  static bool is_host_crowded() {
+    const u64 until = P::load(crowded_until(), Order::relaxed);
+    return until != 0 && P::now().count < until;
+  }
 
   // For a CPU that is about to queue for the lock. True if it has slept.
   static bool sleep_if_surplus(const void* lock) {
-    // A kernel's timer cannot wake a CPU that has masked interrupts.
-    if (P::in_interrupt() || P::interrupts_masked() || !keeps_queueing(P::address_of(lock)) ||
-        settings<P>().sleep_ns == 0 || !is_host_crowded()) {
+    const auto waits = History<P>::note_wait(lock);
+    // A CPU that moves between locks is never surplus: while it slept, the other locks would run
+    // short of waiters.
+    const bool keeps_queueing =
+        waits.for_this_lock >= settings<P>().streak && waits.since_shortage >= settings<P>().stay;
+    if (!keeps_queueing || !can_sleep() || !is_host_crowded()) {
+      return false;
+    }
+    if (waits.since_shortage < settings<P>().home_stay && is_at_home()) {
+      P::count(Event::steady_kept_awake);
       return false;
     }
     P::count(Event::steady_sleep);
+    History<P>::note_surplus();
     P::sleep(settings<P>().sleep_ns);
     return true;
   }
@@ -36,34 +46,48 @@ class Surplus {
  private:
   // Many time slices, because the sleeping itself removes the sign.
   static constexpr u64 memory_ns = 100'000'000;
+  // Long enough for the sleepers of a new home to wake, and then to be of use.
+  static constexpr u64 sleeps_per_home = 8;
+  // Short holds keep up to eight CPUs awake. If they filled their node, a holder that is preempted
+  // there, of any VM, would find no idle host CPU.
+  static constexpr u32 least_home_cpus = 16;
 
   struct Host {
     u64 crowded_until;
   };
-  struct History {
-    u64 lock;
-    u64 streak;
-    u64 stays_for;
+  struct OwnNode {
+    u32 cpus;  // 0 until counted
   };
 
   static u64& crowded_until() { return P::template per_vm<Host>().crowded_until; }
-  static History& history() { return P::template per_cpu<History>(P::cpu()); }
 
-  static bool is_host_crowded() {
-    const u64 until = P::load(crowded_until(), Order::relaxed);
-    return until != 0 && P::now().count < until;
+  // A kernel's timer cannot wake a CPU that has masked interrupts.
+  static bool can_sleep() {
+    return settings<P>().sleep_ns != 0 && !P::in_interrupt() && !P::interrupts_masked();
   }
 
-  // Records this wait. A CPU that moves between locks is never surplus: while it slept, the other
-  // locks would run short of waiters.
-  static bool keeps_queueing(u64 lock) {
-    History& own = history();
-    const u64 streak = P::read(own.lock) == lock ? P::read(own.streak) : 0;
-    const u64 stays_for = P::read(own.stays_for);
-    P::write(own.lock, lock);
-    P::write(own.streak, streak + 1);
-    P::write(own.stays_for, stays_for == 0 ? 0 : stays_for - 1);
-    return streak >= settings<P>().streak && stays_for == 0;
+  // The clock picks a CPU, and its node is the home. Steps of the golden ratio give each node its
+  // share of the time, however the CPUs are numbered.
+  static bool is_at_home() {
+    const u32 cpus = cpus_of_own_node();
+    if (cpus < least_home_cpus || cpus == P::cpu_count()) {
+      return false;
+    }
+    const u64 period = P::ticks_from_ns(settings<P>().sleep_ns * sleeps_per_home).count + 1;
+    const CpuId picked{scattered(P::now().count / period, P::cpu_count())};
+    return P::node_of(picked) == P::node_of(P::cpu());
+  }
+
+  static u32 cpus_of_own_node() {
+    u32& known = P::template per_cpu<OwnNode>(P::cpu()).cpus;
+    if (P::read(known) == 0) {
+      u32 cpus = 0;
+      for (u32 cpu = 0; cpu < P::cpu_count(); ++cpu) {
+        cpus += P::node_of(CpuId{cpu}) == P::node_of(P::cpu()) ? 1 : 0;
+      }
+      P::write(known, cpus);
+    }
+    return P::read(known);
   }
 };
 

@@ -16,6 +16,14 @@ template <Platform P>
   } while (!P::compare_exchange(word, unlocked, 1, Order::acquire));
 }
 
+// The same, but only once.
+template <Platform P>
+[[gnu::always_inline]] inline bool try_test_and_set(u32& word) {
+  u32 unlocked = 0;
+  return P::load(word, Order::relaxed) == 0 &&
+         P::compare_exchange(word, unlocked, 1, Order::acquire);
+}
+
 template <Platform P>
 class Tas {
  public:
@@ -23,11 +31,7 @@ class Tas {
 
   void lock() { test_and_set<P>(word_); }
 
-  bool try_lock() {
-    u32 unlocked = 0;
-    return P::load(word_, Order::relaxed) == 0 &&
-           P::compare_exchange(word_, unlocked, 1, Order::acquire);
-  }
+  bool try_lock() { return try_test_and_set<P>(word_); }
 
   void unlock() { P::store(word_, 0, Order::release); }
 

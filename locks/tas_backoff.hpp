@@ -2,7 +2,7 @@
 // lose a race stay out of the next ones.
 #pragma once
 
-#include "lock.hpp"
+#include "tas.hpp"
 
 namespace pvlab {
 
@@ -31,11 +31,7 @@ class TasBackoff {
     }
   }
 
-  bool try_lock() {
-    u32 unlocked = 0;
-    return P::load(word_, Order::relaxed) == 0 &&
-           P::compare_exchange(word_, unlocked, 1, Order::acquire);
-  }
+  bool try_lock() { return try_test_and_set<P>(word_); }
 
   void unlock() { P::store(word_, 0, Order::release); }
 

@@ -44,10 +44,11 @@ TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfOwnerYield) {
   EXPECT_THAT(unreached("owner-yield:steal-spins=0", "yield_"), testing::IsEmpty());
 }
 
-// No scenario is long enough for a streak. With one row, all locks share it.
+// No scenario is long enough for a streak, or has a node large enough to be a home. With one row,
+// all locks share it.
 TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfSteady) {
   EXPECT_THAT(unreached("steady:streak=0:stay=0:rows=1:tries=1", "steady_"),
-              testing::Each(testing::StartsWith("lock_")));
+              testing::Each(testing::AnyOf(testing::StartsWith("lock_"), "steady_kept_awake")));
 }
 
 }  // namespace

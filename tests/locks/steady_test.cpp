@@ -60,6 +60,30 @@ TEST(Steady, ANewHeadPollsWithTheAtomicBeforeItWatchesTheWord) {
   EXPECT_EQ(lock.run(1), Stop::idle);
 }
 
+TEST(Steady, AHeadStopsPollingWithTheAtomicWhenItsWindowEnds) {
+  ScriptedLock<Steady<CheckPlatform>> lock({.cpus = 2});
+  lock.arrive(0);
+  lock.arrive(1);
+  lock.advance_clock(lock.settings().try_window_ns);
+  lock.run(1);
+  lock.release(0);
+  EXPECT_EQ(lock.run(1), Stop::idle);
+}
+
+TEST(Steady, AHeadThatIsReplacedAsItClaimsLeavesTheNewHeadItsTurn) {
+  Headed lock;
+  lock.settings().tries = 1000;
+  lock.advance_clock(lock.settings().steal_window_ns);
+  lock.run_until(1, Event::steady_claim);
+  lock.set_preempted(1, true);
+  lock.enqueue({2});
+  lock.set_preempted(1, false);
+  lock.release(0);
+  lock.run(1);
+  EXPECT_EQ(lock.exhaust(1), Stop::spinning);
+  EXPECT_EQ(lock.word() & ~steady::claimed, steady::headed_by(CpuId{2}));
+}
+
 TEST(Steady, TurnsGoNodeByNodeHoweverTheCpusAreNumbered) {
   Headed lock({.cpus = 8, .nodes = {0, 1, 0, 1, 0, 1, 0, 1}});
   lock.enqueue({6, 7, 2, 5, 4, 3});
@@ -75,6 +99,79 @@ TEST(Steady, CpusThatKeepReturningGetOneTurnEachBeforeAWaiterOnAnotherNode) {
     lock.enqueue({holder});
   }
   EXPECT_THAT(lock.served, ElementsAre(0, 1, 2, 3, 0, 1));
+}
+
+// All CPUs have come back to the queue often enough to expect it. CPU 0 holds the lock again.
+struct Regulars : Headed {
+  explicit Regulars(const check::Scenario& vm) : Headed(vm) {
+    settings().visit_ns = 0;
+    settings().look_period_ns = 1'000'000'000;
+    for (u32 cpu = 2; cpu < vm.cpus; ++cpu) {
+      enqueue({cpu});
+    }
+    turns(3 * vm.cpus);
+  }
+
+  // Returns the holders, each of which comes straight back.
+  std::vector<u32> turns(u32 count) {
+    std::vector<u32> holders;
+    while (holders.size() < count) {
+      const u32 holder = served.back();
+      hand_over();
+      enqueue({holder});
+      holders.push_back(served.back());
+    }
+    return holders;
+  }
+};
+
+TEST(Steady, ACpuThatKeepsFindingAQueueJoinsItWithoutTryingTheWord) {
+  Regulars lock({.cpus = 4});
+  const u64 before = lock.count(0, Event::steady_queued_at_once);
+  lock.release(0);
+  EXPECT_EQ(lock.arrive(0), Stop::spinning);  // any other arrival would steal
+  EXPECT_EQ(lock.word(), steady::headed_by(CpuId{1}));
+  EXPECT_EQ(lock.count(0, Event::steady_queued_at_once), before + 1);
+}
+
+TEST(Steady, ACpuThatFindsTheQueueGoneGetsTheLockAndReturnsToTheFastPath) {
+  Regulars lock({.cpus = 4});
+  lock.drain();
+  const u64 before = lock.count(0, Event::steady_queued_at_once);
+  for (int time = 0; time < 3; ++time) {
+    EXPECT_EQ(lock.arrive(0), Stop::idle);
+    lock.release(0);
+  }
+  EXPECT_EQ(lock.count(0, Event::steady_queued_at_once), before + 1);
+}
+
+TEST(Steady, AJoinerDoesNotRelyOnAPreemptedWaiter) {
+  Regulars lock({.cpus = 4});
+  lock.set_preempted(3, true);
+  lock.drain();
+  EXPECT_EQ(lock.word(), 0);
+  EXPECT_EQ(lock.arrive(0), Stop::idle);
+}
+
+TEST(Steady, AJoinerDoesNotRelyOnAWaiterForAnotherLockOfItsRow) {
+  Regulars lock({.cpus = 4});
+  lock.drain();
+  lock.settings().rows = 1;
+  auto& other = lock.lock<Steady<CheckPlatform>>(1);
+  for (const u32 cpu : {1, 2, 3}) {
+    lock.run(cpu, [&] { other.lock(); });
+  }
+  EXPECT_EQ(lock.arrive(0), Stop::idle);
+}
+
+TEST(Steady, TurnsGoRoundANodeAgainUntilItsVisitEnds) {
+  Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
+  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+  constexpr u64 visit_ns = 1'000'000;
+  lock.settings().visit_ns = visit_ns;
+  EXPECT_THAT(lock.turns(16), ElementsAre(1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 0));
+  lock.advance_clock(visit_ns);
+  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
 }
 
 TEST(Steady, ArrivalsStealUntilTheHeadClaims) {
@@ -229,6 +326,7 @@ struct Saturated : Headed {
     set_preempted(2, false);
     set_preempted(3, false);
     settings().streak = 0;
+    settings().stay = 0;
   }
   u64 sleeps_of(u32 cpu) {
     enqueue({cpu});

@@ -251,6 +251,11 @@ void add_variations(Builder& builder) {
   add_impatient("long-queue", "two NUMA nodes; all arrive at a held lock",
                 {"cw", "w", "w", "w", "w"}, Dependency::nodes)
       .nodes = {0, 0, 0, 1, 0};
+  // For what a lock remembers of a CPU's earlier waits.
+  builder
+      .add("regulars", "two NUMA nodes; all keep coming back", {"cwww", "www", "www", "www"},
+           Dependency::nodes)
+      .nodes = {0, 0, 0, 1};
   builder.add_hiding(Feature::hypervisor, "hypervisor", Dependency::hypervisor);
   builder.add_hiding(Feature::kick, "kick", Dependency::kick);
   builder.add_hiding(Feature::yield, "yield", Dependency::yield);

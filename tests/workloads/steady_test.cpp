@@ -1,0 +1,65 @@
+// What steady does on machines too large for a scripted schedule. Simulated runs are repeatable.
+#include "experiments.hpp"
+
+namespace pvlab {
+namespace {
+
+Figures on_four_sockets(const std::string& lock, Values values) {
+  return figures_of_good(simulated(with(
+      std::move(values), {{"lock", lock}, {"machine", "e7-8895"}, {"workload", "mixed:vary=50"}})));
+}
+
+u64 count_of(const Figures& figures, Event event) {
+  return figures.events.at(static_cast<std::size_t>(event));
+}
+
+TEST(SteadyAtScale, ACrowdQueuesAtOnceAndStaysOnANodeForAVisit) {
+  const Values crowd{{"vcpus", "32"}};
+  const Figures visiting = on_four_sockets("steady", crowd);
+  EXPECT_GT(ratio(count_of(visiting, Event::steady_queued_at_once), visiting.acquisitions), 0.95);
+  EXPECT_GT(visiting.handovers.share_on_node().value(), 0.97);
+  EXPECT_GT(visiting.fairness.value(), 0.99);
+  // One handover in eight crosses in a plain round.
+  EXPECT_NEAR(on_four_sockets("steady:visit=0", crowd).handovers.share_on_node().value(), 0.875,
+              0.01);
+}
+
+// No arrival reads the word here, so only the waiters' looks can find the head gone.
+TEST(SteadyAtScale, APreemptedHeadCostsAFullQueueFarLessThanAnIntervalBetweenLooks) {
+  const Values crowd{{"vcpus", "144"}, {"duration", "10ms"}};
+  const Figures preempted =
+      on_four_sockets("steady", with({{"preempt", "head:every=2ms:for=1500us"}}, crowd));
+  ASSERT_GE(preempted.injected.waiter, 3U);
+  EXPECT_GT(ratio(preempted.acquisitions, on_four_sockets("steady", crowd).acquisitions), 0.95);
+}
+
+TEST(SteadyAtScale, OnACrowdedHostTheCpusThatStayAwakeShareANodeWhichChanges) {
+  const Values crowded{{"vcpus", "64"}, {"pcpus", "32"}, {"warm-up", "20ms"}, {"duration", "80ms"}};
+  const Figures at_home = on_four_sockets("steady", crowded);
+  EXPECT_GT(count_of(at_home, Event::steady_kept_awake), 0U);
+  EXPECT_GT(at_home.handovers.share_on_node().value(), 0.8);
+  for (const NodeFigures& node : at_home.nodes) {
+    EXPECT_GT(ratio(node.acquisitions, at_home.acquisitions), 0.1);
+  }
+  EXPECT_LT(on_four_sockets("steady:home-stay=0", crowded).handovers.share_on_node().value(), 0.5);
+}
+
+TEST(SteadyAtScale, ASleeperThatWakesAtHomeSleepsAgainUnlessItIsNeeded) {
+  const Figures figures = on_four_sockets("steady", {{"vcpus", "64"},
+                                                     {"pcpus", "32"},
+                                                     {"hold", "4us"},
+                                                     {"warm-up", "20ms"},
+                                                     {"duration", "40ms"}});
+  // With the home's 16 CPUs awake, a usual wait would be 15 holds.
+  EXPECT_LT(figures.wait.value().p50, 4 * 4us);
+}
+
+TEST(SteadyAtScale, ASmallNodeIsNeverAHome) {
+  const Figures figures = on_four_sockets(
+      "steady", {{"vcpus", "32"}, {"pcpus", "16"}, {"warm-up", "20ms"}, {"duration", "20ms"}});
+  EXPECT_GT(count_of(figures, Event::steady_sleep), 0U);
+  EXPECT_EQ(count_of(figures, Event::steady_kept_awake), 0U);
+}
+
+}  // namespace
+}  // namespace pvlab
