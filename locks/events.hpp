@@ -25,6 +25,7 @@ enum class EventGroup : u8 {
   steady,
 };
 
+// New events go last, so that the others keep their numbers.
 #define PVLAB_LOCK_EVENTS(EVENT)           \
   EVENT(lock_pending, pending)             \
   EVENT(lock_slowpath, queue)              \
@@ -77,15 +78,15 @@ enum class EventGroup : u8 {
   EVENT(steady_head_replaced, steady)      \
   EVENT(steady_head_expired, steady)       \
   EVENT(steady_sleep, steady)              \
-  EVENT(steady_kept_awake, steady)         \
-  EVENT(steady_queued_at_once, steady)     \
-  EVENT(steady_round_repeated, steady)     \
   EVENT(ticket_wait, ticket)               \
   EVENT(ticket_out_of_turn, out_of_turn)   \
   EVENT(ticket_overtaken, out_of_turn)     \
   EVENT(mcs_wait, mcs)                     \
   EVENT(mcs_handover, mcs)                 \
-  EVENT(tas_backoff, backoff)
+  EVENT(tas_backoff, backoff)              \
+  EVENT(steady_kept_awake, steady)         \
+  EVENT(steady_queued_at_once, steady)     \
+  EVENT(steady_round_repeated, steady)
 
 #define PVLAB_ENUMERATOR(name, group) name,
 enum class Event : u8 { PVLAB_LOCK_EVENTS(PVLAB_ENUMERATOR) };
