@@ -10,32 +10,34 @@
 // that stops has nothing that the others cannot take from it.
 //
 //   arrival --free, not claimed------------------------------------> owner
-//      |   \--no head, or a preempted one--------> head --free-----> owner, naming the next head
-//      |                                           ^  |
-//      |             named, or the head has stopped|  |replaced
-//      |                                           |  v
-//      \--otherwise (if surplus, sleep first)----> queued
+//    | |   \--no head, or a preempted one--------> head --free-----> owner, naming the next head
+//    | |                                           ^  |
+//    | |             named, or the head has stopped|  |replaced
+//    | |                                           |  v
+//    | \--otherwise (if surplus, sleep first)----> queued
+//    \----by habit, without trying the word--------^
 //
 // The head (steady_waiter.hpp). It chooses its successor while it waits, and names it in the same
 // atomic that takes the lock. After `steal-window` it sets the claim. It yields to an owner that is
 // preempted.
 //
-// The queue (steady_queue.hpp). Waiters spin on bells of their own. Turns go round the CPUs node by
-// node, past those that are preempted, and go round one node again while its `visit` lasts. While
-// all run, a queued waiter is thus head after one visit to each node and one round of the CPUs,
-// and a turn lasts at most `steal-window` and two holds. docs/steady.md has the exceptions.
+// The queue (steady_queue.hpp, steady_turn.hpp). Waiters spin on bells of their own. Turns go round
+// the CPUs node by node, past those that are preempted. While every node has waiters enough, they
+// go round a node again for its share of the `tour` (steady_visit.hpp). So while all run, a queued
+// waiter is head after the `tour` and one turn of each CPU. docs/steady.md has the exceptions.
 //
-// Habit (steady_history.hpp). A CPU that last queued for this lock behind other waiters queues
-// again without trying the word. Under heavy contention only owner and head then touch that line.
+// Habit (steady_history.hpp). A CPU that keeps queueing for one lock, behind other waiters, queues
+// without trying the word. Under heavy contention only owner and head then touch that line. The
+// habit ends when it finds no waiter, has to take the head's place, or the host is crowded.
 //
 // Expiry. Each queued waiter looks at the word now and then. It replaces a head that is preempted,
-// that has left the lock free for `grace`, or that has not claimed since the last look. The last
-// two need no hint from the host. A head that was replaced queues again when it next runs.
+// that has left the lock free for `grace`, or that was there at the last look and does not claim.
+// The last two need no hint from the host. A head that was replaced queues again when it next runs.
 //
 // Sleep (steady_surplus.hpp). On a crowded host, a CPU that keeps finding a head at the same lock
 // sleeps once before it queues. It sleeps on a timer and outside the queue, so no waiter for
-// this lock waits for it, sleeps because of it, or has to wake it. The CPUs of one node at a time
-// are slower to sleep, so the few that stay awake end up on that node.
+// this lock waits for it, sleeps because of it, or has to wake it. Large nodes take turns as the
+// home, whose CPUs are slower to sleep, so the few that stay awake end up on one node.
 #pragma once
 
 #include "steady_waiter.hpp"

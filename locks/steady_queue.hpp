@@ -16,12 +16,15 @@ class Queue {
  public:
   explicit Queue(const void* lock) : lock_(P::address_of(lock)), row_(row_for(lock_)) {}
 
-  // True if a running waiter for this lock is there already, which will see this one when it is the
+  // True if a running waiter for this lock joined earlier, and will see this one when it is the
   // head. Otherwise the head may have missed it. Seq_cst pairs with next_after(): either the head
-  // finds the bit, or the waiter's next look at the word finds that head gone.
+  // finds the bit, or the waiter's next look at the word finds that head gone. Only the waiters of
+  // its own 64 CPUs count, since two that joined at once elsewhere could rely on each other.
   bool join() {
     // Here and not in leave(), where the new head's first atomic would wait for the store.
     P::store(bell_of(P::cpu()), 0, Order::relaxed);
+    // A handler that interrupts from here on rings the bell, and that must not be undone.
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     u64& wanted = wanted_by(P::cpu());
     // Left alone if it can be, so that the heads keep their copies of its line.
     if (P::load(wanted, Order::relaxed) != lock_) {
@@ -35,6 +38,12 @@ class Queue {
       }
     }
     return false;
+  }
+
+  // For a CPU whose join() found nobody.
+  [[nodiscard]] bool has_distant_company() const {
+    return words_in_use() > 1 &&
+           next_after(P::cpu(), [](CpuId cpu) { return cpu != P::cpu() && !P::is_preempted(cpu); });
   }
 
   void leave() { P::fetch_and(own_bits(), ~own_bit(), Order::relaxed); }
@@ -90,7 +99,7 @@ class Queue {
   // A bell only tells its CPU to look at the word, so it orders nothing and may ring in vain.
   // It carries the time until which turns may stay on that CPU's node.
   static void ring(CpuId cpu, Ticks visit_ends) {
-    P::store(bell_of(cpu), visit_ends.count + 1, Order::relaxed);
+    P::store(bell_of(cpu), visit_ends.count | 1U, Order::relaxed);
   }
   static std::optional<Ticks> await_bell(Ticks deadline) {
     u64 bell = 0;
@@ -101,7 +110,7 @@ class Queue {
           return value != 0;
         },
         watch(bell_of(P::cpu()), Order::relaxed));
-    return bell != 0 ? std::optional{Ticks{bell - 1}} : std::nullopt;
+    return bell != 0 ? std::optional{Ticks{bell}} : std::nullopt;
   }
 
  private:

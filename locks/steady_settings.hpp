@@ -20,7 +20,7 @@ struct Settings {
   u64 streak = 16;
   u64 stay = 4;
   u64 home_stay = 1024;
-  u64 visit_ns = 50'000;
+  u64 tour_ns = 200'000;
   u64 try_window_ns = 16'000;
 
   static constexpr auto parameters() {
@@ -46,8 +46,8 @@ struct Settings {
                        "waits for which a CPU stays awake after it found no other waiter"),
         Setting::count("home-stay", &Settings::home_stay, 0, most_waits,
                        "the same on the node whose turn it is to stay awake, if that is more"),
-        Setting::time("visit", &Settings::visit_ns, 0, second,
-                      "for which turns may go round one node again")};
+        Setting::time("tour", &Settings::tour_ns, 0, second,
+                      "for which turns may go round a node again, summed over the nodes")};
   }
 };
 

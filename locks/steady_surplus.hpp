@@ -3,6 +3,7 @@
 #pragma once
 
 #include "steady_history.hpp"
+#include "steady_visit.hpp"
 
 namespace pvlab::steady {
 
@@ -55,9 +56,6 @@ class Surplus {
   struct Host {
     u64 crowded_until;
   };
-  struct OwnNode {
-    u32 cpus;  // 0 until counted
-  };
 
   static u64& crowded_until() { return P::template per_vm<Host>().crowded_until; }
 
@@ -69,25 +67,13 @@ class Surplus {
   // The clock picks a CPU, and its node is the home. Steps of the golden ratio give each node its
   // share of the time, however the CPUs are numbered.
   static bool is_at_home() {
-    const u32 cpus = cpus_of_own_node();
+    const u32 cpus = cpus_of_own_node<P>();
     if (cpus < least_home_cpus || cpus == P::cpu_count()) {
       return false;
     }
     const u64 period = P::ticks_from_ns(settings<P>().sleep_ns * sleeps_per_home).count + 1;
     const CpuId picked{scattered(P::now().count / period, P::cpu_count())};
     return P::node_of(picked) == P::node_of(P::cpu());
-  }
-
-  static u32 cpus_of_own_node() {
-    u32& known = P::template per_cpu<OwnNode>(P::cpu()).cpus;
-    if (P::read(known) == 0) {
-      u32 cpus = 0;
-      for (u32 cpu = 0; cpu < P::cpu_count(); ++cpu) {
-        cpus += P::node_of(CpuId{cpu}) == P::node_of(P::cpu()) ? 1 : 0;
-      }
-      P::write(known, cpus);
-    }
-    return P::read(known);
   }
 };
 

@@ -1,9 +1,9 @@
 // One CPU's way through the slow path of `steady`, which steady.hpp explains.
 #pragma once
 
-#include "steady_queue.hpp"
-#include "steady_surplus.hpp"
-#include "steady_word.hpp"
+#include <algorithm>
+
+#include "steady_turn.hpp"
 
 namespace pvlab::steady {
 
@@ -36,11 +36,6 @@ class Waiter {
  private:
   enum class Role : u8 { owner, head, queued };
 
-  struct Successor {
-    u32 head = 0;  // as the word's head bits, which are 0 for nobody
-    Ticks visit_ends{};
-  };
-
   static bool is_head(u32 word) { return (word & head_mask) == headed_by(P::cpu()); }
   [[nodiscard]] bool lacks_running_head() const {
     return !has_head(found_) || P::is_preempted(head_of(found_));
@@ -57,7 +52,7 @@ class Waiter {
     }
     // A handler has used the bell and the place of any wait that it interrupted, which must rejoin.
     if (P::in_interrupt()) {
-      Queue<P>::ring(P::cpu(), Ticks{});
+      Queue<P>::ring(P::cpu(), no_visit);
     }
   }
 
@@ -82,7 +77,7 @@ class Waiter {
   // or two waiters could replace each other for ever.
   Role take_heads_place() {
     const u32 old_head = found_ & head_mask;
-    turn_ = has_head(found_) ? head_of(found_) : P::cpu();
+    turn_ = Turn<P>(has_head(found_) ? head_of(found_) : P::cpu());
     while (!change_word(
         is_free(found_) ? owned_by(P::cpu()) : (found_ & owner_mask) | headed_by(P::cpu()),
         Order::seq_cst)) {
@@ -104,29 +99,34 @@ class Waiter {
   // A waiter that is back always looks at the word: it may have been named since it left, and
   // those who joined before that may be relying on it.
   Role queue_up(bool is_back) {
-    const bool has_company = queue_.join();
-    History<P>::expect_queue(&word_, has_company && !Surplus<P>::is_host_crowded());
-    const bool is_vacant = (is_back || !has_company) && finds_head_missing(/*may_expire=*/false);
-    const bool is_called = !is_vacant && wait_for_call();
+    const bool follows = queue_.join();
+    History<P>::expect_queue(
+        &word_, (follows || queue_.has_distant_company()) && !Surplus<P>::is_host_crowded());
+    const bool is_vacant = (is_back || !follows) && finds_head_missing(/*may_expire=*/false);
+    const std::optional<Ticks> visit_ends = is_vacant ? std::nullopt : wait_for_call();
     queue_.leave();
-    turn_ = P::cpu();
-    return is_called || is_head(found_) ? Role::head : take_heads_place();
+    if (visit_ends || is_head(found_)) {
+      turn_ = Turn<P>::as_called(visit_ends.value_or(no_visit), &word_);
+      return Role::head;
+    }
+    // Where heads stop and the host does not say so, only stealing keeps the lock busy.
+    History<P>::expect_queue(&word_, false);
+    return take_heads_place();
   }
 
-  // True if the bell rang, and false if a look found the head missing.
-  bool wait_for_call() {
+  // What the bell told, or nothing if a look found the head missing.
+  std::optional<Ticks> wait_for_call() {
     do {
       if (next_look_ == Ticks::never()) {
         next_look_ = time_of_next_look();
       }
       if (const std::optional<Ticks> visit_ends = Queue<P>::await_bell(next_look_)) {
-        visit_ends_ = *visit_ends;
-        return true;
+        return visit_ends;
       }
       next_look_ = Ticks::never();
       has_looked_ = true;
     } while (!finds_head_missing(/*may_expire=*/true));
-    return false;
+    return std::nullopt;
   }
 
   // The more waiters, the rarer each one's looks, which keeps their traffic on the word level. The
@@ -145,13 +145,23 @@ class Waiter {
   }
 
   bool has_head_expired() {
-    const bool is_idle = (found_ & ~owner_mask) == head_at_last_look_;
+    const bool seems_idle = (found_ & ~owner_mask) == head_at_last_look_;
     head_at_last_look_ = found_ & head_mask;
-    if (is_idle || (is_free(found_) && outlasts_grace<P>(word_, found_))) {
+    if ((is_free(found_) && outlasts_grace<P>(word_, found_)) || (seems_idle && fails_to_claim())) {
       P::count(Event::steady_head_expired);
       return true;
     }
     return false;
+  }
+
+  // The same head at two looks may be in two turns, if its node's round was repeated.
+  [[nodiscard]] bool fails_to_claim() const {
+    const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
+    return !P::spin_until(
+                SpinLimit{.deadline = deadline},
+                [&](u32 word) { return (word & ~owner_mask) != head_at_last_look_; },
+                watch(word_.whole, Order::relaxed))
+                .met;
   }
 
   // True with the lock, and false if this CPU is not the head, or no longer.
@@ -162,7 +172,7 @@ class Waiter {
     found_ = headed_by(P::cpu());
     for (u64 tries = 0;; ++tries) {
       if (next.head == 0) {
-        next = choose_successor();
+        next = turn_.choose_successor(queue_);
       }
       found_ &= ~owner_mask;
       // Seq_cst pairs with Queue::join().
@@ -177,11 +187,13 @@ class Waiter {
         P::count(Event::steady_claim);
         found_ = P::fetch_or(word_.whole, claimed, Order::relaxed) | claimed;
       }
-      if (is_head(found_) && tries < settings<P>().tries &&
-          now < since + P::ticks_from_ns(settings<P>().try_window_ns)) {
+      const Ticks must_act_at = is_claimed(found_) ? Ticks::never() : claim_at;
+      const Ticks tries_end = since + P::ticks_from_ns(settings<P>().try_window_ns);
+      if (is_head(found_) && tries < settings<P>().tries && now < tries_end) {
         // A load and then an atomic would move the line twice, and each handover would feel it.
-        pause_until(now + P::ticks_from_ns(settings<P>().try_gap_ns));
-      } else if (watch_owner(is_claimed(found_) ? Ticks::never() : claim_at)) {
+        const Ticks next_try = now + P::ticks_from_ns(settings<P>().try_gap_ns);
+        pause_until(std::min({next_try, tries_end, must_act_at}));
+      } else if (watch_owner(must_act_at)) {
         next = {};  // chosen too long ago
       }
       if (!is_head(found_)) {
@@ -219,50 +231,11 @@ class Waiter {
     return true;
   }
 
-  [[nodiscard]] Successor choose_successor() const {
-    u32 skipped = 0;
-    const std::optional<CpuId> next = queue_.next_after(turn_, [&](CpuId cpu) {
-      const bool is_preempted = P::is_preempted(cpu);
-      skipped += is_preempted ? 1 : 0;
-      return !is_preempted;
-    });
-    if (skipped != 0) {
-      P::count(Event::steady_skip, skipped);
-      Surplus<P>::note_preempted(skipped);
-    }
-    if (!next) {
-      return {};
-    }
-    if (is_on_visited_node(*next)) {
-      return {headed_by(*next), visit_ends_};
-    }
-    // Another round pays only where the same CPUs keep coming back.
-    if (!History<P>::expects_queue(&word_)) {
-      return {headed_by(*next), Ticks{}};
-    }
-    const Ticks now = P::now();
-    if (const std::optional<CpuId> first = now < visit_ends_ ? first_on_node() : std::nullopt) {
-      P::count(Event::steady_round_repeated);
-      return {headed_by(*first), visit_ends_};
-    }
-    // Only a move to another node starts a visit, so nothing on a node can prolong one.
-    return {headed_by(*next), now + P::ticks_from_ns(settings<P>().visit_ns)};
-  }
-
-  [[nodiscard]] std::optional<CpuId> first_on_node() const {
-    return queue_.next_after(
-        turn_, [&](CpuId cpu) { return is_on_visited_node(cpu) && !P::is_preempted(cpu); });
-  }
-
-  [[nodiscard]] bool is_on_visited_node(CpuId cpu) const {
-    return P::node_of(cpu) == P::node_of(turn_);
-  }
-
   static void call(Successor next) { Queue<P>::ring(head_of(next.head), next.visit_ends); }
 
   // For an owner that has named no head. Somebody may have queued and still have seen the old one.
   void call_late_successor() {
-    const Successor next = choose_successor();
+    const Successor next = turn_.choose_successor(queue_);
     found_ = owned_by(P::cpu());
     if (next.head != 0 && change_word(found_ | next.head, Order::relaxed)) {
       P::count(Event::steady_late_successor);
@@ -278,8 +251,7 @@ class Waiter {
   LockWord& word_;
   u32 found_ = 0;  // the word as last seen
   Queue<P> queue_;
-  CpuId turn_{};        // whose turn this CPU has as the head
-  Ticks visit_ends_{};  // as the bell told it; a head that was not called repeats no round
+  Turn<P> turn_;
   bool has_looked_ = false;
   u32 head_at_last_look_ = 0;
   Ticks next_look_ = Ticks::never();  // kept through vain rings, which must not put a look off

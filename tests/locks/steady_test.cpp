@@ -70,6 +70,19 @@ TEST(Steady, AHeadStopsPollingWithTheAtomicWhenItsWindowEnds) {
   EXPECT_EQ(lock.run(1), Stop::idle);
 }
 
+TEST(Steady, ALongGapBetweenTriesDelaysNeitherTheClaimNorTheEndOfTheTries) {
+  ScriptedLock<Steady<CheckPlatform>> lock({.cpus = 2});
+  lock.settings().try_gap_ns = 1'000'000'000;
+  lock.arrive(0);
+  lock.arrive(1);
+  lock.advance_clock(lock.settings().steal_window_ns);
+  lock.run(1);
+  EXPECT_EQ(lock.word(), word_of(0, 1) | steady::claimed);
+  lock.release(0);
+  lock.advance_clock(lock.settings().try_window_ns);
+  EXPECT_EQ(lock.run(1), Stop::idle);
+}
+
 TEST(Steady, AHeadThatIsReplacedAsItClaimsLeavesTheNewHeadItsTurn) {
   Headed lock;
   lock.settings().tries = 1000;
@@ -104,7 +117,7 @@ TEST(Steady, CpusThatKeepReturningGetOneTurnEachBeforeAWaiterOnAnotherNode) {
 // All CPUs have come back to the queue often enough to expect it. CPU 0 holds the lock again.
 struct Regulars : Headed {
   explicit Regulars(const check::Scenario& vm) : Headed(vm) {
-    settings().visit_ns = 0;
+    settings().tour_ns = 0;
     settings().look_period_ns = 1'000'000'000;
     for (u32 cpu = 2; cpu < vm.cpus; ++cpu) {
       enqueue({cpu});
@@ -167,11 +180,35 @@ TEST(Steady, AJoinerDoesNotRelyOnAWaiterForAnotherLockOfItsRow) {
 TEST(Steady, TurnsGoRoundANodeAgainUntilItsVisitEnds) {
   Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
   EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
-  constexpr u64 visit_ns = 1'000'000;
-  lock.settings().visit_ns = visit_ns;
+  lock.settings().tour_ns = 6'000'000;
   EXPECT_THAT(lock.turns(16), ElementsAre(1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 0));
-  lock.advance_clock(visit_ns);
+  lock.advance_clock(4'000'000);
+  EXPECT_THAT(lock.turns(5), ElementsAre(1, 2, 3, 4, 0));
+  lock.advance_clock(1'000'000);  // five sixths of the tour have passed
   EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+}
+
+// Shortening the tour has the effect of a visit that was begun by a clock far ahead.
+TEST(Steady, AVisitThatWouldEndTooLateIsCutToItsLength) {
+  Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
+  lock.settings().tour_ns = 1'000'000'000;
+  EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 0));
+  lock.settings().tour_ns = 1'000'000;
+  EXPECT_THAT(lock.turns(5), ElementsAre(1, 2, 3, 4, 0));
+  lock.advance_clock(1'000'000);
+  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+}
+
+TEST(Steady, AWaiterThatHadToReplaceTheHeadTriesTheWordNextTime) {
+  Regulars lock({.cpus = 4});
+  lock.release(0);
+  lock.exhaust(3);
+  ASSERT_EQ(lock.exhaust(3), Stop::idle);
+  ASSERT_EQ(lock.count(3, Event::steady_head_expired), 1);
+  lock.release(3);
+  const u64 before = lock.count(3, Event::steady_queued_at_once);
+  lock.arrive(3);
+  EXPECT_EQ(lock.count(3, Event::steady_queued_at_once), before);
 }
 
 TEST(Steady, ArrivalsStealUntilTheHeadClaims) {
@@ -203,9 +240,22 @@ TEST(Steady, AHeadThatNeverClaimsIsReplacedAtTheSecondLook) {
   Headed lock;
   lock.enqueue({2});
   lock.exhaust(2);
-  EXPECT_EQ(lock.word(), word_of(0, 1));
   lock.exhaust(2);
+  EXPECT_EQ(lock.word(), word_of(0, 1));
+  lock.exhaust(2);  // the time in which a running head would have claimed
   EXPECT_EQ(lock.word(), word_of(0, 2));
+}
+
+TEST(Steady, AHeadThatClaimsSoonAfterTheSecondLookKeepsItsPlace) {
+  Headed lock;
+  lock.enqueue({2});
+  lock.exhaust(2);
+  lock.exhaust(2);
+  lock.exhaust(1);
+  lock.run(2);
+  lock.exhaust(2);
+  EXPECT_EQ(lock.word(), word_of(0, 1) | steady::claimed);
+  EXPECT_EQ(lock.total(Event::steady_head_expired), 0);
 }
 
 TEST(Steady, AHeadThatHasClaimedKeepsItsPlaceThroughALongHold) {

@@ -20,8 +20,48 @@ TEST(SteadyAtScale, ACrowdQueuesAtOnceAndStaysOnANodeForAVisit) {
   EXPECT_GT(visiting.handovers.share_on_node().value(), 0.97);
   EXPECT_GT(visiting.fairness.value(), 0.99);
   // One handover in eight crosses in a plain round.
-  EXPECT_NEAR(on_four_sockets("steady:visit=0", crowd).handovers.share_on_node().value(), 0.875,
+  EXPECT_NEAR(on_four_sockets("steady:tour=0", crowd).handovers.share_on_node().value(), 0.875,
               0.01);
+}
+
+TEST(SteadyAtScale, ACpuThatIsAloneInItsWordOfTheRowGetsItsShare) {
+  EXPECT_GT(on_four_sockets("steady", {{"vcpus", "65"}}).fairness.value(), 0.99);
+}
+
+// Two CPUs cannot keep a lock between them, as the three of the first node could.
+TEST(SteadyAtScale, ANodeTooSmallForAVisitGetsItsShare) {
+  const Values uneven{{"vcpus", "9"}, {"think", "100ns"}, {"duration", "10ms"}};
+  EXPECT_GT(on_four_sockets("steady", uneven).fairness.value(), 0.99);
+}
+
+TEST(SteadyAtScale, ManyNodesMakeNoWaitLonger) {
+  const Figures figures =
+      figures_of_good(simulated({{"lock", "steady"},
+                                 {"machine", "e7-8895:sockets=32:cores-per-socket=4"},
+                                 {"vcpus", "128"},
+                                 {"think", "100ns"},
+                                 {"workload", "mixed:vary=50"}}));
+  EXPECT_GT(count_of(figures, Event::steady_round_repeated), 0U);
+  EXPECT_LT(figures.wait.value().max, 400us);
+}
+
+TEST(SteadyAtScale, NoHeadExpiresOnADedicatedHostThoughRoundsRepeat) {
+  const Figures figures =
+      on_four_sockets("steady", {{"vcpus", "8"}, {"nodes", "2"}, {"think", "100ns"}});
+  EXPECT_GT(count_of(figures, Event::steady_round_repeated), 0U);
+  EXPECT_EQ(count_of(figures, Event::steady_head_expired), 0U);
+}
+
+// The queue is full of stopped waiters, and nobody knows it.
+TEST(SteadyAtScale, ACrowdedHostThatGivesNoHintsCostsNoMoreThanItCostsTestAndSet) {
+  const Values blind{{"vcpus", "8"},
+                     {"pcpus", "4"},
+                     {"hide", "steal-time"},
+                     {"warm-up", "20ms"},
+                     {"duration", "60ms"}};
+  EXPECT_GT(ratio(on_four_sockets("steady", blind).acquisitions,
+                  on_four_sockets("tas", blind).acquisitions),
+            0.9);
 }
 
 // No arrival reads the word here, so only the waiters' looks can find the head gone.

@@ -253,7 +253,7 @@ void add_variations(Builder& builder) {
       .nodes = {0, 0, 0, 1, 0};
   // For what a lock remembers of a CPU's earlier waits.
   builder
-      .add("regulars", "two NUMA nodes; all keep coming back", {"cwww", "www", "www", "www"},
+      .add("regulars", "two NUMA nodes; all keep coming back", {"cwwww", "wwwww", "wwwww", "wwwww"},
            Dependency::nodes)
       .nodes = {0, 0, 0, 1};
   builder.add_hiding(Feature::hypervisor, "hypervisor", Dependency::hypervisor);
