@@ -22,9 +22,10 @@
 // preempted.
 //
 // The queue (steady_queue.hpp, steady_turn.hpp). Waiters spin on bells of their own. Turns go round
-// the CPUs node by node, past those that are preempted. While every node has waiters enough, they
-// go round a node again for its share of the `tour` (steady_visit.hpp). So while all run, a queued
-// waiter is head after the `tour` and one turn of each CPU. docs/steady.md has the exceptions.
+// the CPUs node by node, past those that are preempted. They go round a node again for its share
+// of the `tour`, unless a node has lately run out of waiters in its own (steady_visit.hpp). So
+// while all run, a queued waiter is head after the `tour` and one turn of each CPU. docs/steady.md
+// has the exceptions.
 //
 // Habit (steady_history.hpp). A CPU that keeps queueing for one lock, behind other waiters, queues
 // without trying the word. Under heavy contention only owner and head then touch that line. The

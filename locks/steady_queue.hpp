@@ -60,9 +60,12 @@ class Queue {
     return waiters;
   }
 
+  enum class Among : bool { all_nodes, same_node };
+
   // The waiter whose turn follows that of `last`, among those that `can_run`.
   template <class CanRun>
-  [[nodiscard]] std::optional<CpuId> next_after(CpuId last, CanRun can_run) const {
+  [[nodiscard]] std::optional<CpuId> next_after(CpuId last, CanRun can_run,
+                                                Among among = Among::all_nodes) const {
     std::optional<CpuId> next;
     u32 least_distance = ~u32{0};
     // True once no waiter further on can be nearer.
@@ -70,7 +73,8 @@ class Queue {
       for (; bits != 0; bits &= bits - 1) {
         const CpuId cpu = first_of(index, bits);
         const u32 distance = seat_of(cpu) - seat_of(last) - 1;  // wraps round
-        if (distance <= least_distance && wants_this_lock(cpu) && can_run(cpu)) {
+        const bool is_among = among == Among::all_nodes || P::node_of(cpu) == P::node_of(last);
+        if (is_among && distance <= least_distance && wants_this_lock(cpu) && can_run(cpu)) {
           next = cpu;
           least_distance = distance;
           if (distance < P::max_cpus) {

@@ -29,7 +29,8 @@ struct Settings {
     return std::array{
         Setting::count("tries", &Settings::tries, 0, 1000,
                        "the most times that a new head polls with the atomic itself"),
-        Setting::time("try-gap", &Settings::try_gap_ns, 1, second, "between those tries"),
+        Setting::time("try-gap", &Settings::try_gap_ns, 1, second,
+                      "between those tries; at most half the grace is used"),
         Setting::time("try-window", &Settings::try_window_ns, 0, second, "after which they stop"),
         Setting::time("steal-window", &Settings::steal_window_ns, 0, second,
                       "for which a head lets arrivals steal"),

@@ -45,7 +45,7 @@ class Turn {
     if (!next) {
       return {};
     }
-    if (is_on_this_node(*next)) {
+    if (P::node_of(*next) == P::node_of(whose_)) {
       return {headed_by(*next), visit_ends_};
     }
     // Only a move to another node begins a visit, so nothing on a node can prolong one.
@@ -59,7 +59,7 @@ class Turn {
       return std::nullopt;
     }
     const std::optional<CpuId> first = queue.next_after(
-        whose_, [&](CpuId cpu) { return is_on_this_node(cpu) && !P::is_preempted(cpu); });
+        whose_, [](CpuId cpu) { return !P::is_preempted(cpu); }, Queue<P>::Among::same_node);
     if (!first) {
       Visit<P>::suspend();
       return std::nullopt;
@@ -68,11 +68,7 @@ class Turn {
     return Successor{headed_by(*first), visit_ends};
   }
 
-  [[nodiscard]] bool is_on_this_node(CpuId cpu) const {
-    return P::node_of(cpu) == P::node_of(whose_);
-  }
-
-  CpuId whose_{};  // a head that replaces another takes over its turn
+  CpuId whose_{};  // a head that replaces another takes its place in the round
   Ticks visit_ends_ = no_visit;
 };
 

@@ -47,7 +47,7 @@ class Visit {
   }
 
   // A node has too few waiters to use its visit. If the others went on using theirs, its CPUs would
-  // get one turn for dozens of theirs.
+  // get one turn for dozens of theirs. This stops the visits of all the VM's locks.
   static void suspend() {
     const Ticks until = deadline_in<P>(settings<P>().tour_ns * tours_per_suspension);
     P::store(suspended_until(), until.count, Order::relaxed);

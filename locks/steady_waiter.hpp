@@ -147,21 +147,35 @@ class Waiter {
   bool has_head_expired() {
     const bool seems_idle = (found_ & ~owner_mask) == head_at_last_look_;
     head_at_last_look_ = found_ & head_mask;
-    if ((is_free(found_) && outlasts_grace<P>(word_, found_)) || (seems_idle && fails_to_claim())) {
+    if (seems_idle ? fails_to_claim() : leaves_free(found_)) {
       P::count(Event::steady_head_expired);
       return true;
     }
     return false;
   }
 
-  // The same head at two looks may be in two turns, if its node's round was repeated.
+  [[nodiscard]] bool leaves_free(u32 word) const {
+    return is_free(word) && outlasts_grace<P>(word_, word);
+  }
+
+  // The same head at two looks may be in two turns, if its node's round was repeated. So it gets
+  // the time in which a running head would claim.
   [[nodiscard]] bool fails_to_claim() const {
     const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
-    return !P::spin_until(
-                SpinLimit{.deadline = deadline},
-                [&](u32 word) { return (word & ~owner_mask) != head_at_last_look_; },
-                watch(word_.whole, Order::relaxed))
-                .met;
+    for (u32 seen = found_; (seen & ~owner_mask) == head_at_last_look_;) {
+      const u32 before = seen;
+      const auto has_changed = [&](u32 word) {
+        seen = word;
+        return word != before;
+      };
+      if (leaves_free(before) || P::now() >= deadline ||
+          !P::spin_until(SpinLimit{.deadline = deadline}, has_changed,
+                         watch(word_.whole, Order::relaxed))
+               .met) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // True with the lock, and false if this CPU is not the head, or no longer.
@@ -187,19 +201,22 @@ class Waiter {
         P::count(Event::steady_claim);
         found_ = P::fetch_or(word_.whole, claimed, Order::relaxed) | claimed;
       }
-      const Ticks must_act_at = is_claimed(found_) ? Ticks::never() : claim_at;
-      const Ticks tries_end = since + P::ticks_from_ns(settings<P>().try_window_ns);
-      if (is_head(found_) && tries < settings<P>().tries && now < tries_end) {
+      if (is_head(found_) && tries < settings<P>().tries &&
+          now < since + P::ticks_from_ns(settings<P>().try_window_ns)) {
         // A load and then an atomic would move the line twice, and each handover would feel it.
-        const Ticks next_try = now + P::ticks_from_ns(settings<P>().try_gap_ns);
-        pause_until(std::min({next_try, tries_end, must_act_at}));
-      } else if (watch_owner(must_act_at)) {
+        pause_until(now + gap_between_tries());
+      } else if (watch_owner(is_claimed(found_) ? Ticks::never() : claim_at)) {
         next = {};  // chosen too long ago
       }
       if (!is_head(found_)) {
         return false;
       }
     }
+  }
+
+  // In a longer pause a running head would seem to have stopped.
+  static Ticks gap_between_tries() {
+    return P::ticks_from_ns(std::min(settings<P>().try_gap_ns, settings<P>().grace_ns / 2));
   }
 
   static void pause_until(Ticks deadline) {

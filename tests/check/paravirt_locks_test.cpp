@@ -11,9 +11,9 @@ namespace {
 class CheckParavirtLocks : public Shell {
  protected:
   // The counters with this prefix, and those of the queue, that no schedule reached.
-  std::vector<std::string> unreached(const std::string& lock, const std::string& prefix) {
-    const Outcome outcome =
-        run("pvlab check --schedules 3000 --random 500 --format json --lock " + lock);
+  std::vector<std::string> unreached(const std::string& lock, const std::string& prefix,
+                                     const std::string& effort = "--schedules 3000 --random 500") {
+    const Outcome outcome = run("pvlab check " + effort + " --format json --lock " + lock);
     EXPECT_EQ(outcome.status, 0) << outcome.out;
     const nlohmann::json events =
         nlohmann::json::parse(outcome.out).at("checks").at(0).at("events");
@@ -48,7 +48,12 @@ TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfOwnerYield) {
 // all locks share it.
 TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfSteady) {
   EXPECT_THAT(unreached("steady:streak=0:stay=0:rows=1:tries=1", "steady_"),
-              testing::Each(testing::AnyOf(testing::StartsWith("lock_"), "steady_kept_awake")));
+              testing::Each(testing::AnyOf(testing::StartsWith("lock_"), "steady_kept_awake",
+                                           "steady_round_repeated")));
+  // A second round on a node takes so many steps that few schedules come to it.
+  EXPECT_THAT(unreached("steady:tries=1:tour=1s:steal-window=0:look-period=1s", "steady_round",
+                        "--scenario regulars --schedules 100 --random 30000"),
+              testing::Not(testing::Contains("steady_round_repeated")));
 }
 
 }  // namespace

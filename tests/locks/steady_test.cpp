@@ -70,16 +70,13 @@ TEST(Steady, AHeadStopsPollingWithTheAtomicWhenItsWindowEnds) {
   EXPECT_EQ(lock.run(1), Stop::idle);
 }
 
-TEST(Steady, ALongGapBetweenTriesDelaysNeitherTheClaimNorTheEndOfTheTries) {
+TEST(Steady, NoGapBetweenTriesLeavesTheLockFreeForTheGrace) {
   ScriptedLock<Steady<CheckPlatform>> lock({.cpus = 2});
   lock.settings().try_gap_ns = 1'000'000'000;
   lock.arrive(0);
   lock.arrive(1);
-  lock.advance_clock(lock.settings().steal_window_ns);
-  lock.run(1);
-  EXPECT_EQ(lock.word(), word_of(0, 1) | steady::claimed);
   lock.release(0);
-  lock.advance_clock(lock.settings().try_window_ns);
+  lock.advance_clock(lock.settings().grace_ns / 2);
   EXPECT_EQ(lock.run(1), Stop::idle);
 }
 
@@ -177,26 +174,35 @@ TEST(Steady, AJoinerDoesNotRelyOnAWaiterForAnotherLockOfItsRow) {
   EXPECT_EQ(lock.arrive(0), Stop::idle);
 }
 
-TEST(Steady, TurnsGoRoundANodeAgainUntilItsVisitEnds) {
-  Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
-  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
-  lock.settings().tour_ns = 6'000'000;
-  EXPECT_THAT(lock.turns(16), ElementsAre(1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 0));
-  lock.advance_clock(4'000'000);
-  EXPECT_THAT(lock.turns(5), ElementsAre(1, 2, 3, 4, 0));
-  lock.advance_clock(1'000'000);  // five sixths of the tour have passed
-  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+const check::Scenario two_even_nodes{.cpus = 8, .nodes = {0, 0, 0, 0, 1, 1, 1, 1}};
+
+TEST(Steady, TurnsGoRoundANodeAgainForItsShareOfTheTour) {
+  Regulars lock(two_even_nodes);
+  lock.settings().tour_ns = 8'000'000;
+  EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7));
+  lock.advance_clock(3'000'000);
+  EXPECT_THAT(lock.turns(8), ElementsAre(4, 5, 6, 7, 4, 5, 6, 7));
+  lock.advance_clock(1'000'000);
+  EXPECT_THAT(lock.turns(9), ElementsAre(4, 5, 6, 7, 0, 1, 2, 3, 0));
 }
 
 // Shortening the tour has the effect of a visit that was begun by a clock far ahead.
 TEST(Steady, AVisitThatWouldEndTooLateIsCutToItsLength) {
-  Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
+  Regulars lock(two_even_nodes);
   lock.settings().tour_ns = 1'000'000'000;
-  EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 0));
-  lock.settings().tour_ns = 1'000'000;
-  EXPECT_THAT(lock.turns(5), ElementsAre(1, 2, 3, 4, 0));
+  EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7));
+  lock.settings().tour_ns = 2'000'000;
+  EXPECT_THAT(lock.turns(4), ElementsAre(4, 5, 6, 7));
   lock.advance_clock(1'000'000);
-  EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+  EXPECT_THAT(lock.turns(5), ElementsAre(4, 5, 6, 7, 0));
+}
+
+TEST(Steady, NoNodeGetsAVisitWhileAnotherCannotUseItsOwn) {
+  Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
+  lock.settings().tour_ns = 6'000'000;
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_THAT(lock.turns(6), ElementsAre(1, 2, 3, 4, 5, 0));
+  }
 }
 
 TEST(Steady, AWaiterThatHadToReplaceTheHeadTriesTheWordNextTime) {
@@ -244,6 +250,18 @@ TEST(Steady, AHeadThatNeverClaimsIsReplacedAtTheSecondLook) {
   EXPECT_EQ(lock.word(), word_of(0, 1));
   lock.exhaust(2);  // the time in which a running head would have claimed
   EXPECT_EQ(lock.word(), word_of(0, 2));
+}
+
+TEST(Steady, AHeadThatIsWatchedForItsClaimMayLeaveTheLockFreeOnlyForTheGrace) {
+  Headed lock;
+  lock.settings().steal_window_ns = 1'000'000'000;
+  lock.enqueue({2});
+  lock.exhaust(2);
+  lock.exhaust(2);
+  lock.release(0);
+  EXPECT_EQ(lock.run(2), Stop::spinning);
+  lock.advance_clock(lock.settings().grace_ns);
+  EXPECT_EQ(lock.run(2), Stop::idle);
 }
 
 TEST(Steady, AHeadThatClaimsSoonAfterTheSecondLookKeepsItsPlace) {

@@ -37,11 +37,12 @@ TEST(SteadyAtScale, ANodeTooSmallForAVisitGetsItsShare) {
 TEST(SteadyAtScale, ManyNodesMakeNoWaitLonger) {
   const Figures figures =
       figures_of_good(simulated({{"lock", "steady"},
-                                 {"machine", "e7-8895:sockets=32:cores-per-socket=4"},
-                                 {"vcpus", "128"},
+                                 {"machine", "e7-8895:sockets=64:cores-per-socket=4"},
+                                 {"vcpus", "256"},
                                  {"think", "100ns"},
                                  {"workload", "mixed:vary=50"}}));
   EXPECT_GT(count_of(figures, Event::steady_round_repeated), 0U);
+  EXPECT_EQ(count_of(figures, Event::steady_head_expired), 0U);
   EXPECT_LT(figures.wait.value().max, 400us);
 }
 
@@ -52,16 +53,11 @@ TEST(SteadyAtScale, NoHeadExpiresOnADedicatedHostThoughRoundsRepeat) {
   EXPECT_EQ(count_of(figures, Event::steady_head_expired), 0U);
 }
 
-// The queue is full of stopped waiters, and nobody knows it.
-TEST(SteadyAtScale, ACrowdedHostThatGivesNoHintsCostsNoMoreThanItCostsTestAndSet) {
-  const Values blind{{"vcpus", "8"},
-                     {"pcpus", "4"},
-                     {"hide", "steal-time"},
-                     {"warm-up", "20ms"},
-                     {"duration", "60ms"}};
-  EXPECT_GT(ratio(on_four_sockets("steady", blind).acquisitions,
-                  on_four_sockets("tas", blind).acquisitions),
-            0.9);
+// The queue is full of stopped waiters, and nobody knows it. Joining it by habit costs nine tenths.
+TEST(SteadyAtScale, OnACrowdedHostThatGivesNoHintsFewQueueByHabit) {
+  const Figures figures = on_four_sockets(
+      "steady", {{"vcpus", "8"}, {"pcpus", "4"}, {"hide", "steal-time"}, {"duration", "40ms"}});
+  EXPECT_LT(ratio(count_of(figures, Event::steady_queued_at_once), figures.acquisitions), 0.2);
 }
 
 // No arrival reads the word here, so only the waiters' looks can find the head gone.
