@@ -79,5 +79,16 @@ TEST_F(Simulated, AnImageIsRefused) {
   EXPECT_THAT(outcome.err, HasSubstr("an image needs KVM"));
 }
 
+// The README's first example, as a host without KVM runs it.
+TEST_F(Simulated, AFairLockOnTwoOvercommittedCpusHasCollapsedBeforeItIsMeasured) {
+  const json runs =
+      result_of("pvlab compare --engine sim --lock ticket,qspinlock --vcpus 4 --pcpus 2")
+          .at("runs");
+  ASSERT_EQ(runs.size(), 6U);
+  for (const auto& one : runs) {
+    EXPECT_LT(one.at("acquisitions_per_s"), 1000);
+  }
+}
+
 }  // namespace
 }  // namespace pvlab

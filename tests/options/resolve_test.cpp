@@ -26,6 +26,9 @@ TEST(Defaults, GiveAnOvercommittedLockTimeToCollapse) {
   EXPECT_EQ(resolved({{"vcpus", "4"}}, 2).config.warm_up, 80ms);
   EXPECT_EQ(resolved({{"vcpus", "2"}, {"vms", "2"}}, 2).config.warm_up, 80ms);
   EXPECT_EQ(resolved({{"vcpus", "4"}, {"workload", "busy"}}, 2).config.warm_up, 20ms);
+  EXPECT_EQ(resolved({{"engine", "sim"}, {"vcpus", "4"}}, 2).config.warm_up, 5ms);
+  EXPECT_EQ(resolved({{"engine", "sim"}, {"vcpus", "4"}, {"pcpus", "2"}}, 2).config.warm_up, 80ms);
+  EXPECT_EQ(resolved({{"engine", "sim"}, {"vcpus", "16"}, {"pcpus", "8"}}, 2).config.warm_up, 5ms);
   EXPECT_THAT(rerun_command(resolved({{"vcpus", "4"}, {"warm-up", "20ms"}}, 2).config),
               HasSubstr("--warm-up 20ms"));
 }

@@ -24,7 +24,6 @@ namespace {
 void add_simulator_defaults(TextOptions& options) {
   options.values["engine"] = "sim";
   options.values.try_emplace("machine", default_machine);
-  options.values.try_emplace("warm-up", spell_time(simulated_warm_up));
   options.values.try_emplace("duration", "100ms");
 }
 

@@ -22,8 +22,6 @@ inline constexpr u32 max_total_vcpus = 4096;
 // By default pvlab takes no more host CPUs than this, so that results are alike across hosts.
 inline constexpr u32 usual_cpu_count = 4;
 inline constexpr u32 usual_simulated_cpu_count = 8;
-// Longer than the usual slice, so that an overcommitted run has reached its steady state.
-inline constexpr Nanos simulated_warm_up = 5ms;
 
 // With --engine sim, or with --machine when the engine is left to pvlab.
 bool asks_for_simulator(const TextOptions& options);
