@@ -44,6 +44,15 @@ TEST_F(OwnLockOnKvm, FromAnEmptyFolderWithACopiedProgram) {
   EXPECT_GT(mixed["vms"][1]["acquisitions"], 0);
 }
 
+// As in a checkout of pvlab, where the README has its reader stand.
+TEST_F(OwnLockShell, ALockMayLieBesideACopyOfTheHeadersOrAmongThem) {
+  ASSERT_EQ(run("cp -r \"$source/locks\" .; pvlab new-lock mine").status, 0);
+  for (const std::string lock : {"./mine.hpp", "locks/mcs.hpp"}) {
+    const json runs = json_from("pvlab run --engine sim $brief --lock " + lock)["runs"];
+    EXPECT_GT(runs[0]["acquisitions"], 0) << lock;
+  }
+}
+
 // The simulator is exact, so any difference between the two ways of building a lock would show.
 TEST_F(OwnLockShell, ACopyOfABuiltInLockSimulatesTheSame) {
   for (const std::string workload : {"simple", "stress"}) {

@@ -9,6 +9,7 @@
 
 #include "digest.hpp"
 #include "process.hpp"
+#include "source_scan.hpp"
 #include "vmm/support/printable.hpp"
 
 namespace pvlab::own {
@@ -110,7 +111,8 @@ Unit Compiler::preprocess(Language language, Words flags, const Words& files) {
     append(arguments, {"-include", file});
   }
   append(arguments, {"-E", "-x", language == Language::c ? "c" : "c++", "/dev/null"});
-  return {language, std::move(flags), run(arguments, "does not compile")};
+  return {language, std::move(flags),
+          without_repeated_headers(run(arguments, "does not compile"), headers)};
 }
 
 std::string Compiler::build(std::span<const Unit> units, const Words& link_flags,

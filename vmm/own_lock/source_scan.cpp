@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <map>
 #include <span>
+
+#include "files.hpp"
 
 namespace pvlab::own {
 namespace {
 
 struct LineMarker {
   std::string file;
+  std::string_view spelling{};  // of the file, with its quotes
   bool is_system = false;
 };
 
@@ -22,7 +26,8 @@ std::optional<LineMarker> marker_in(std::string_view line) {
   if (!line.starts_with("# ") || open == close || !is_digit(line[2])) {
     return std::nullopt;
   }
-  LineMarker marker{.is_system = line.find('3', close) != std::string_view::npos};
+  LineMarker marker{.spelling = line.substr(open, close + 1 - open),
+                    .is_system = line.find('3', close) != std::string_view::npos};
   for (std::size_t i = open + 1; i < close; ++i) {
     if (line[i] != '\\') {
       marker.file += line[i];
@@ -182,6 +187,38 @@ std::vector<std::string> files_in(std::string_view preprocessed) {
     }
   });
   return files;
+}
+
+std::string without_repeated_headers(std::string_view preprocessed, std::string_view originals) {
+  constexpr std::size_t most_header_bytes = 1U << 20U;
+  std::map<std::string, std::string_view> original_with;  // contents, and the spelling of its name
+  std::map<std::string, std::string_view> original_of;    // a file, and the same or nothing
+  const auto look_up = [&](const LineMarker& marker) -> std::string_view {
+    const std::string contents = contents_of(marker.file, most_header_bytes).value_or("");
+    if (marker.file.starts_with(originals) && contents.find("#pragma once") != contents.npos) {
+      original_with.emplace(contents, marker.spelling);
+      return {};
+    }
+    const auto original = original_with.find(contents);
+    return original == original_with.end() ? std::string_view() : original->second;
+  };
+
+  std::string text;
+  std::string_view original;
+  for_each_line(preprocessed, [&](std::string_view line) {
+    const std::optional<LineMarker> marker = marker_in(line);
+    if (marker && !original_of.contains(marker->file)) {
+      original_of[marker->file] = marker->is_system ? std::string_view() : look_up(*marker);
+    }
+    original = marker ? original_of.at(marker->file) : original;
+    if (original.empty()) {
+      text += line;
+    } else if (marker) {
+      // The markers stay, since the compiler checks how they nest.
+      text += std::string(line).replace(line.find('"'), marker->spelling.size(), original);
+    }
+  });
+  return text;
 }
 
 std::optional<std::string> lock_template_in(std::string_view preprocessed, std::string_view file) {

@@ -11,6 +11,11 @@ namespace pvlab::own {
 // In the order of their first inclusion, and without the system's headers.
 std::vector<std::string> files_in(std::string_view preprocessed);
 
+// Takes out the headers that only repeat one from the folder `originals`. A lock that lies in a
+// copy of pvlab's source includes its neighbours there, and `#pragma once` takes them for other
+// files.
+std::string without_repeated_headers(std::string_view preprocessed, std::string_view originals);
+
 // The qualified name of the last class or alias template of `file` that takes a Platform, or
 // failing that, any one type.
 std::optional<std::string> lock_template_in(std::string_view preprocessed, std::string_view file);
