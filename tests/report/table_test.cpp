@@ -40,6 +40,14 @@ TEST(Numbers, RoundWithoutMisleading) {
   EXPECT_EQ(show_percentage(0.0999), "10");
 }
 
+TEST(Table, DoesNotRoundASmallDeviationUp) {
+  Study study;
+  for (const u32 i : {0U, 1U}) {
+    study.runs.emplace_back(made_up_run("tas", 1'000'000 + 100 * i)).repetition = i;
+  }
+  EXPECT_THAT(table_of(study), ContainsRegex("1.00M +<1% "));
+}
+
 TEST(Table, PutsEachFigureInItsColumn) {
   const std::string table = table_of(tas_against("mcs", 500'000, {100ms, 50ms, 500ms, 350ms}));
   EXPECT_THAT(table, ContainsRegex("lock +mean +sd +.95% interval. +p50 +p99 +max +fair +steal "

@@ -72,6 +72,25 @@ TEST_F(DesignLoop, ACellKeepsItsDefaultLockOrItsWantOfOne) {
   EXPECT_THAT(ok("sweep --dry-run --lock mcs,tas").err, HasSubstr("3 runs in 2 cells"));
 }
 
+TEST_F(DesignLoop, RunsThatLackKvmAreNamedFirstAndTheAdviceKeepsTheOthers) {
+  ok(R"(sed -i 's/engine = "native"/engine = "kvm"\nkvm-device = "absent"/' m/s.toml)");
+  EXPECT_THAT(ok("sweep --dry-run").err, HasSubstr("KVM cannot be used here for 4 runs"));
+  EXPECT_THAT(expect(3, "sweep --output all.json").err, HasSubstr("--only-engine sim"));
+  const std::string told = ok("sim --reuse all.json --output part.json").err;
+  EXPECT_THAT(told, HasSubstr("8 simulated runs reused"));
+  EXPECT_THAT(told, Not(HasSubstr("KVM")));
+}
+
+TEST_F(DesignLoop, MistakesGetAdviceThatSuitsASweepFile) {
+  const auto refusal_of = [&](const std::string& file) {
+    return refusal("printf '" + file + "' >m/s.toml; sweep");
+  };
+  EXPECT_THAT(refusal_of(R"(lock = "tas,mcs")"), HasSubstr("In a sweep, list them"));
+  EXPECT_THAT(refusal_of(R"(lock = "./no.hpp")"), testing::ContainsRegex("starts at '.*/m'"));
+  EXPECT_THAT(refusal_of(R"(engine = "native"\nmachine = "skylake")"),
+              HasSubstr("--only-engine sim"));
+}
+
 TEST_F(DesignLoop, OtherEnginesCellsNeedNotFitThisHost) {
   EXPECT_THAT(refusal("sweep --only-engine kvm"), HasSubstr("only on native or sim"));
   EXPECT_THAT(refusal("sweep --only-engine auto"), HasSubstr("Choose from: sim, kvm, native"));

@@ -127,7 +127,7 @@ ExitStatus new_lock(const TextOptions& options) {
       fmt::format("Wrote {0}. Edit it, and then:\n"
                   "  pvlab check --lock {0}\n"
                   "  pvlab compare --lock {0},qspinlock\n"
-                  "  pvlab map --lock {0}\n",
+                  "  pvlab map --lock {0}   # needs KVM\n",
                   shell_word(path.string())));
   return ExitStatus::success;
 }

@@ -10,6 +10,7 @@
 #include "streams.hpp"
 #include "sweep_progress.hpp"
 #include "sweep_reuse.hpp"
+#include "vmm/experiment/run.hpp"
 #include "vmm/options/lock_spec.hpp"
 #include "vmm/options/rerun.hpp"
 #include "vmm/options/text.hpp"
@@ -105,6 +106,23 @@ void list_runs(const SweepPlan& plan, Shard shard, const ReusedRuns& reused) {
       "{}{}; the whole sweep has {} in {}\n", counted(indices.size(), "run"),
       reused.empty() ? "" : fmt::format(" to make and {} to reuse", reused.size()),
       counted(plan.runs.size(), "run"), counted(plan.points.back().cell_number + 1, "cell")));
+}
+
+// Before the simulations take their time. It is no error, since the rest can be made elsewhere.
+void warn_of_missing_kvm(const SweepPlan& plan, Shard shard) {
+  std::vector<std::size_t> indices = plan.runs_of(shard);
+  std::erase_if(
+      indices, [&](std::size_t index) { return plan.conditions(index).engine != EngineKind::kvm; });
+  try {
+    if (!indices.empty()) {
+      require_kvm(plan.conditions(indices.front()).kvm_device);
+    }
+  } catch (const HostError&) {
+    write_warning(fmt::format(
+        "KVM cannot be used here for {}; `pvlab doctor` says why. --only-engine sim makes a sweep "
+        "without them, and --reuse gives it the runs that this one has saved.",
+        counted(indices.size(), "run")));
+  }
 }
 
 Obstacles run_pending(const SweepPlan& plan, SweepStore& store, SweepLimits limits) {
@@ -203,6 +221,10 @@ ExitStatus sweep(const TextOptions& options) {
   const SavedOutput output(options);
   const SweepPlan plan = plan_from(path, options);
   std::ranges::for_each(plan.warnings, write_warning);
+  {
+    const InFolderOf folder(path);
+    warn_of_missing_kvm(plan, shard);
+  }
   if (options.values.contains("reuse")) {
     if (options.values.contains("output")) {
       protect_reused_files(options, options.values.at("output"));

@@ -11,7 +11,8 @@ namespace pvlab::kvm {
 namespace {
 
 constexpr std::string_view without_kvm =
-    "`--engine sim` and `--engine native` run the locks without it.";
+    "Without it, `pvlab check` works, and `run` and `compare` take `--engine sim` or "
+    "`--engine native`.";
 
 int open_device(const std::filesystem::path& path) {
   // Non-blocking, in case the path names a FIFO or a terminal.

@@ -46,8 +46,14 @@ std::string read_small_file(const std::filesystem::path& path, std::size_t most_
     throw InputError(fmt::format("{} {}", in_quotes(path.string()), why));
   };
   const auto refuse_unreadable = [&](int error) {
-    refuse(fmt::format("cannot be read: {}. Check the path and its permissions.",
-                       describe_errno(error)));
+    // A path in a sweep file starts at that file's folder, which the user may not expect.
+    std::error_code ignored;
+    const std::string start =
+        path.is_relative()
+            ? " It starts at " + in_quotes(std::filesystem::current_path(ignored).string()) + "."
+            : "";
+    refuse(fmt::format("cannot be read: {}. Check the path and its permissions.{}",
+                       describe_errno(error), start));
   };
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);

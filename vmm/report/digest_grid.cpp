@@ -21,14 +21,17 @@ void add_lock_time(std::vector<Cell>& cells, const std::optional<LockShares>& ti
   cells.push_back({show_share(time->free)});
 }
 
+// Only runs that are all alike get a zero.
+std::string show_deviation(double share) {
+  return share > 0 && share <= 0.005 ? "<1%" : fmt::format("\u00b1{:.0f}%", 100 * share);
+}
+
 }  // namespace
 
 void add_rate(std::vector<Cell>& cells, const std::optional<Sample>& sample) {
   const std::optional<double> spread = sample ? sample->spread() : std::nullopt;
   cells.push_back({sample ? show_rate(sample->mean) : no_figure, Tone::strong});
-  cells.push_back(
-      {spread ? fmt::format("\u00b1{:.0f}%", std::max(100 * *spread, *spread > 0 ? 1.0 : 0.0))
-              : no_figure});
+  cells.push_back({spread ? show_deviation(*spread) : no_figure});
 }
 
 void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {

@@ -174,6 +174,13 @@ std::string cell_name(const SweepGroup& group, const Choice& choice, const Confi
       point.push_back(axis.option + "=" + printable(value.text.substr(0, 80)));
     }
   }
+  if (message.find("--engine sim") != std::string::npos) {
+    message +=
+        " In a sweep, set engine in the file or the group, or keep only the simulated cells with "
+        "--only-engine sim.";
+  } else if (message.find("`pvlab compare`") != std::string::npos) {
+    message += R"( In a sweep, list them: ["one", "another"].)";
+  }
   if (!group.title.empty()) {
     point.insert(point.begin(), in_quotes(group.title));
   }
