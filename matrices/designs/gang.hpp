@@ -30,10 +30,14 @@ class Gang {
   static void boot() { P::write(vm().phase, P::random() >> 32U); }
 
   void lock() {
-    if (!inner_.try_lock()) [[unlikely]] {
+    // Elsewhere the try would only get in the way of steady's queue.
+    if (is_host_crowded()) [[unlikely]] {
+      if (inner_.try_lock()) {
+        return;
+      }
       sleep_with_the_others();
-      inner_.lock();
     }
+    inner_.lock();
   }
   bool try_lock() { return inner_.try_lock(); }
   void unlock() { inner_.unlock(); }
@@ -56,7 +60,7 @@ class Gang {
     u64& last_lock = P::template per_cpu<History>(P::cpu()).lock;
     const bool has_moved = P::read(last_lock) != P::address_of(this);
     P::write(last_lock, P::address_of(this));
-    if (!has_moved || P::in_interrupt() || P::interrupts_masked() || !is_host_crowded()) {
+    if (!has_moved || P::in_interrupt() || P::interrupts_masked()) {
       return;
     }
     const Settings& settings = P::template per_vm<Settings>();
@@ -73,11 +77,14 @@ class Gang {
     const auto is_preempted = [](u32 step) {
       return P::is_preempted(CpuId{(number(P::cpu()) + step) % P::cpu_count()});
     };
+    const bool seems_crowded = P::cpu_count() > 2 && is_preempted(1) && is_preempted(2);
+    const u64 until = P::load(vm().crowded_until, Order::relaxed);
+    if (until == 0 && !seems_crowded) {
+      return false;
+    }
     const Ticks now = P::now();
     const u64 memory = P::ticks_from_ns(memory_ns).count;
-    const u64 until = P::load(vm().crowded_until, Order::relaxed);
-    if (until < now.count + memory / 2 && P::cpu_count() > 2 && is_preempted(1) &&
-        is_preempted(2)) {
+    if (seems_crowded && until < now.count + memory / 2) {
       P::store(vm().crowded_until, now.count + memory, Order::relaxed);
     }
     return now.count < until;
