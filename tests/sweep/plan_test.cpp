@@ -149,6 +149,9 @@ TEST(SweepPlan, TheExamplesAreValid) {
   // 12 locks in 84 simulated cells and 22 on KVM, as docs/steady.md reports them.
   EXPECT_EQ(runs_in("../matrices/design.toml"), 12U * (84 + 22 * 3));
   EXPECT_EQ(runs_in("../matrices/holdout.toml"), 12U * (84 + 22 * 2));
+  EXPECT_EQ(runs_in("../matrices/holdout-2.toml"), 12U * (84 + 22 * 3));
+  EXPECT_EQ(runs_in("../matrices/holdout-2-neighbours.toml"), 2U * 16 * 8);
+  EXPECT_EQ(runs_in("../matrices/threads.toml"), 12U * 28 * 5);
 }
 
 TEST(Checksum, IsCrc64Xz) { EXPECT_EQ(checksum("123456789"), "995dc9bbdf1939fa"); }
