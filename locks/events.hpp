@@ -86,7 +86,8 @@ enum class EventGroup : u8 {
   EVENT(tas_backoff, backoff)              \
   EVENT(steady_kept_awake, steady)         \
   EVENT(steady_queued_at_once, steady)     \
-  EVENT(steady_round_repeated, steady)
+  EVENT(steady_round_repeated, steady)     \
+  EVENT(steady_wary, steady)
 
 #define PVLAB_ENUMERATOR(name, group) name,
 enum class Event : u8 { PVLAB_LOCK_EVENTS(PVLAB_ENUMERATOR) };

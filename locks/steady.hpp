@@ -35,6 +35,9 @@
 // that has left the lock free for `grace`, or that was there at the last look and does not claim.
 // The last two need no hint from the host. A head that was replaced queues again when it next runs.
 //
+// Wariness. Without such hints, a crowded host fills the queue with stopped waiters, and each must
+// expire in turn. A CPU that has seen two expire stays out of the queue for `wary`, and steals.
+//
 // Sleep (steady_surplus.hpp). On a crowded host, a CPU that keeps finding a head at the same lock
 // sleeps once before it queues. It sleeps on a timer and outside the queue, so no waiter for
 // this lock waits for it, sleeps because of it, or has to wake it. Large nodes take turns as the

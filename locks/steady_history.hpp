@@ -41,12 +41,28 @@ class History {
     return P::read(record().queue_expected_at) == key_of(lock);
   }
 
+  // This CPU found a head stopped, on a host that gives no hints. One may be in an interrupt, but
+  // two in a short time mean that the queue is full of stopped waiters.
+  static void note_expiry() {
+    Record& own = record();
+    const Ticks now = P::now();
+    const Ticks span = P::ticks_from_ns(settings<P>().wary_ns);
+    if (now.count < P::read(own.expiry_remembered_until)) {
+      P::write(own.wary_until, (now + span).count);
+    }
+    P::write(own.expiry_remembered_until, (now + span + span).count);
+  }
+  static Ticks wary_until() { return Ticks{P::read(record().wary_until)}; }
+  static bool is_wary() { return wary_until() != Ticks{} && P::now() < wary_until(); }
+
  private:
   struct Record {
     u64 queue_expected_at;
     u64 lock;
     u64 streak;
     u64 since_shortage;
+    u64 expiry_remembered_until;
+    u64 wary_until;
   };
 
   static Record& record() { return P::template per_cpu<Record>(P::cpu()); }

@@ -22,6 +22,7 @@ struct Settings {
   u64 home_stay = 1024;
   u64 tour_ns = 200'000;
   u64 try_window_ns = 16'000;
+  u64 wary_ns = 4'000'000;
 
   static constexpr auto parameters() {
     using Setting = Parameter<Settings>;
@@ -48,7 +49,9 @@ struct Settings {
         Setting::count("home-stay", &Settings::home_stay, 0, most_waits,
                        "the same on the node whose turn it is to stay awake, if that is more"),
         Setting::time("tour", &Settings::tour_ns, 0, second,
-                      "for which turns may go round a node again, summed over the nodes")};
+                      "for which turns may go round a node again, summed over the nodes"),
+        Setting::time("wary", &Settings::wary_ns, 0, second,
+                      "for which a CPU shuns the queue where heads stop without a hint")};
   }
 };
 

@@ -17,6 +17,10 @@ class Waiter {
   void take_lock(u32 found) {
     found_ = found;
     Role role = arrive();
+    if (role == Role::queued && !P::has(Feature::steal_time) && History<P>::is_wary()) {
+      P::count(Event::steady_wary);
+      role = arrive_again_until(History<P>::wary_until());
+    }
     if (role == Role::queued && Surplus<P>::sleep_if_surplus(&word_)) {
       found_ = P::load(word_.whole, Order::relaxed);
       role = arrive();
@@ -70,6 +74,23 @@ class Waiter {
         return Role::owner;
       }
     }
+  }
+
+  // Plain test-and-set, but for the claim of a head that runs.
+  Role arrive_again_until(Ticks deadline) {
+    Role role = Role::queued;
+    while (role == Role::queued && P::now() < deadline) {
+      if (is_claimed(found_) && leaves_free(found_)) {
+        note_expiry();
+        role = take_heads_place();
+      } else {
+        if (!is_free(found_) || is_claimed(found_)) {
+          await_change<P>(word_, found_, deadline);
+        }
+        role = arrive();
+      }
+    }
+    return role;
   }
 
   // Fails if somebody else gets that place first. Any claim goes with the old head, and its turn
@@ -148,10 +169,17 @@ class Waiter {
     const bool seems_idle = (found_ & ~owner_mask) == head_at_last_look_;
     head_at_last_look_ = found_ & head_mask;
     if (seems_idle ? fails_to_claim() : leaves_free(found_)) {
-      P::count(Event::steady_head_expired);
+      note_expiry();
       return true;
     }
     return false;
+  }
+
+  static void note_expiry() {
+    P::count(Event::steady_head_expired);
+    if (!P::has(Feature::steal_time)) {
+      History<P>::note_expiry();
+    }
   }
 
   [[nodiscard]] bool leaves_free(u32 word) const {
@@ -163,15 +191,7 @@ class Waiter {
   [[nodiscard]] bool fails_to_claim() const {
     const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
     for (u32 seen = found_; (seen & ~owner_mask) == head_at_last_look_;) {
-      const u32 before = seen;
-      const auto has_changed = [&](u32 word) {
-        seen = word;
-        return word != before;
-      };
-      if (leaves_free(before) || P::now() >= deadline ||
-          !P::spin_until(SpinLimit{.deadline = deadline}, has_changed,
-                         watch(word_.whole, Order::relaxed))
-               .met) {
+      if (leaves_free(seen) || P::now() >= deadline || !await_change<P>(word_, seen, deadline)) {
         return true;
       }
     }

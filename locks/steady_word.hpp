@@ -18,13 +18,23 @@ constexpr bool is_free(u32 word) { return (word & owner_mask) == 0; }
 constexpr bool has_head(u32 word) { return (word & head_mask) != 0; }
 constexpr bool is_claimed(u32 word) { return (word & claimed) != 0; }
 
+// Updates `seen`. False if the word is still the same at the deadline.
+template <Platform P>
+bool await_change(const LockWord& word, u32& seen, Ticks deadline) {
+  const u32 before = seen;
+  const auto has_changed = [&](u32 now) {
+    seen = now;
+    return now != before;
+  };
+  return P::spin_until(SpinLimit{.deadline = deadline}, has_changed,
+                       watch(word.whole, Order::relaxed))
+      .met;
+}
+
 // True if the word, which shows a free lock, stays as it is for longer than a running head needs.
 template <Platform P>
 bool outlasts_grace(const LockWord& word, u32 found) {
-  return !P::spin_until(
-              SpinLimit{.deadline = deadline_in<P>(settings<P>().grace_ns)},
-              [=](u32 now) { return now != found; }, watch(word.whole, Order::relaxed))
-              .met;
+  return !await_change<P>(word, found, deadline_in<P>(settings<P>().grace_ns));
 }
 
 }  // namespace pvlab::steady

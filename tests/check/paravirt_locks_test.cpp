@@ -49,11 +49,17 @@ TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfOwnerYield) {
 TEST_F(CheckParavirtLocks, ReachesEverySlowPathOfSteady) {
   EXPECT_THAT(unreached("steady:streak=0:stay=0:rows=1:tries=1", "steady_"),
               testing::Each(testing::AnyOf(testing::StartsWith("lock_"), "steady_kept_awake",
-                                           "steady_round_repeated")));
-  // A second round on a node takes so many steps that few schedules come to it.
-  EXPECT_THAT(unreached("steady:tries=1:tour=1s:steal-window=0:look-period=1s", "steady_round",
-                        "--scenario regulars --schedules 100 --random 30000"),
+                                           "steady_round_repeated", "steady_wary")));
+}
+
+// These take so many steps that few schedules come to them.
+TEST_F(CheckParavirtLocks, ReachesTheRarePathsOfSteady) {
+  const std::string lock = "steady:tries=1:steal-window=0";
+  const std::string effort = "--schedules 100 --random 30000 --scenario ";
+  EXPECT_THAT(unreached(lock + ":tour=1s:look-period=1s", "steady_", effort + "regulars"),
               testing::Not(testing::Contains("steady_round_repeated")));
+  EXPECT_THAT(unreached(lock, "steady_", effort + "unhinted-regulars"),
+              testing::Not(testing::Contains("steady_wary")));
 }
 
 }  // namespace

@@ -286,6 +286,61 @@ TEST(Steady, AHeadThatHasClaimedKeepsItsPlaceThroughALongHold) {
   EXPECT_EQ(lock.word(), word_of(0, 1) | steady::claimed);
 }
 
+// On a host without hints, CPU 2 has seen so many heads expire. Now CPU 0 holds the lock again.
+struct Unhinted : Headed {
+  static check::Scenario vm() {
+    check::Scenario vm{.cpus = 3};
+    vm.hidden.add(Feature::steal_time);
+    return vm;
+  }
+
+  explicit Unhinted(u32 expiries) : Headed(vm()) {
+    for (u32 seen = 0; seen < expiries; ++seen) {
+      enqueue({2});
+      release(0);
+      exhaust(2);
+      EXPECT_EQ(exhaust(2), Stop::idle);
+      drain();
+      arrive(0);
+      arrive(1);
+    }
+  }
+};
+
+TEST(Steady, OneExpiryMakesNobodyWary) {
+  Unhinted lock(1);
+  lock.enqueue({2});
+  EXPECT_EQ(lock.count(2, Event::steady_wary), 0);
+}
+
+TEST(Steady, AWaryCpuStealsInPlaceOfQueueing) {
+  Unhinted lock(2);
+  lock.enqueue({2});
+  lock.release(0);
+  EXPECT_EQ(lock.run(2), Stop::idle);
+  EXPECT_EQ(lock.count(2, Event::steady_wary), 1);
+  EXPECT_EQ(lock.word(), word_of(2, 1));
+}
+
+TEST(Steady, AWaryCpuRespectsAClaimOnlyForTheGrace) {
+  Unhinted lock(2);
+  lock.exhaust(1);
+  lock.enqueue({2});
+  lock.release(0);
+  EXPECT_EQ(lock.run(2), Stop::spinning);
+  EXPECT_EQ(lock.exhaust(2), Stop::idle);
+}
+
+TEST(Steady, AWaryCpuQueuesWhenItsTimeIsUp) {
+  Unhinted lock(2);
+  lock.enqueue({2});
+  lock.advance_clock(lock.settings().wary_ns);
+  lock.run(2);
+  lock.release(0);
+  lock.run(1);
+  EXPECT_EQ(lock.word(), word_of(1, 2));
+}
+
 TEST(Steady, TryLockRespectsAClaimOnlyForTheGrace) {
   Headed lock;
   lock.exhaust(1);

@@ -53,11 +53,13 @@ TEST(SteadyAtScale, NoHeadExpiresOnADedicatedHostThoughRoundsRepeat) {
   EXPECT_EQ(count_of(figures, Event::steady_head_expired), 0U);
 }
 
-// The queue is full of stopped waiters, and nobody knows it. Joining it by habit costs nine tenths.
-TEST(SteadyAtScale, OnACrowdedHostThatGivesNoHintsFewQueueByHabit) {
-  const Figures figures = on_four_sockets(
-      "steady", {{"vcpus", "8"}, {"pcpus", "4"}, {"hide", "steal-time"}, {"duration", "40ms"}});
-  EXPECT_LT(ratio(count_of(figures, Event::steady_queued_at_once), figures.acquisitions), 0.2);
+// The queue is full of stopped waiters, and nobody knows it.
+TEST(SteadyAtScale, OnACrowdedHostThatGivesNoHintsWarinessPays) {
+  const Values blind{{"vcpus", "8"},         {"pcpus", "4"},      {"nodes", "1"},
+                     {"hide", "steal-time"}, {"warm-up", "20ms"}, {"duration", "200ms"}};
+  EXPECT_GT(ratio(on_four_sockets("steady", blind).acquisitions,
+                  on_four_sockets("steady:wary=0", blind).acquisitions),
+            1.4);
 }
 
 // No arrival reads the word here, so only the waiters' looks can find the head gone.

@@ -32,7 +32,7 @@ const std::map<std::string, Names> slow_paths{
      {"yield_lock_stealing", "yield_to_owner", "yield_to_predecessor", "yield_must_queue"}},
     {"steady",
      {"steady_steal", "steady_head_vacant", "steady_queued", "steady_claim", "steady_yield",
-      "steady_skip", "steady_head_replaced", "steady_head_expired", "steady_sleep"}},
+      "steady_skip", "steady_head_replaced", "steady_head_expired", "steady_sleep", "steady_wary"}},
     {"auto", {"lock_slowpath", "pv_wait_head", "pv_kick_unlock"}},
 };
 

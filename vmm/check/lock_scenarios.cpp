@@ -260,6 +260,10 @@ void add_variations(Builder& builder) {
   builder.add_hiding(Feature::kick, "kick", Dependency::kick);
   builder.add_hiding(Feature::yield, "yield", Dependency::yield);
   builder.add_hiding(Feature::steal_time, "steal-time", Dependency::steal_time);
+  builder
+      .add("unhinted-regulars", "all keep coming back, with --hide steal-time",
+           {"cwwww", "wwwww", "wwwww"}, Dependency::steal_time)
+      .hidden.add(Feature::steal_time);
   builder.add_hiding(Feature::ipi, "ipi", Dependency::ipi);
   // A lock may choose its algorithm by both, and ask about nodes only on bare metal.
   Scenario& bare = builder.add("bare-nodes", "two NUMA nodes and no hypervisor",
