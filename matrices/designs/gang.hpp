@@ -31,7 +31,7 @@ class Gang {
 
   void lock() {
     // Elsewhere the try would only get in the way of steady's queue.
-    if (is_host_crowded()) [[unlikely]] {
+    if (steady::Surplus<P>::is_host_crowded()) [[unlikely]] {
       if (inner_.try_lock()) {
         return;
       }
@@ -43,12 +43,10 @@ class Gang {
   void unlock() { inner_.unlock(); }
 
  private:
-  static constexpr u64 memory_ns = 100'000'000;
   static constexpr u64 microsecond = 1000;
 
   struct Vm {
     u64 phase;
-    u64 crowded_until;
   };
   struct History {
     u64 lock;
@@ -70,24 +68,6 @@ class Gang {
     if (into_period >= settings.awake_ns) {
       P::sleep(period_ns - into_period);
     }
-  }
-
-  // As in steady, two preempted CPUs at once mean a crowded host.
-  static bool is_host_crowded() {
-    const auto is_preempted = [](u32 step) {
-      return P::is_preempted(CpuId{(number(P::cpu()) + step) % P::cpu_count()});
-    };
-    const bool seems_crowded = P::cpu_count() > 2 && is_preempted(1) && is_preempted(2);
-    const u64 until = P::load(vm().crowded_until, Order::relaxed);
-    if (until == 0 && !seems_crowded) {
-      return false;
-    }
-    const Ticks now = P::now();
-    const u64 memory = P::ticks_from_ns(memory_ns).count;
-    if (seems_crowded && until < now.count + memory / 2) {
-      P::store(vm().crowded_until, now.count + memory, Order::relaxed);
-    }
-    return now.count < until;
   }
 
   Steady<P> inner_;
