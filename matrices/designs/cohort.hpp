@@ -271,26 +271,13 @@ class Waiter {
 }  // namespace cohort
 
 template <Platform P>
-class Cohort {
+class Cohort : public OwnedWord<P, cohort::Waiter<P>> {
  public:
   static constexpr LockInfo info{"cohort", "test-and-set with one expiring seat for each node",
                                  QueueHead::always};
   using Settings = cohort::Settings;
 
-  void lock() {
-    u32 found = 0;
-    if (!P::compare_exchange(word_.whole, found, id_of(P::cpu()), Order::acquire)) [[unlikely]] {
-      lock_slow(found);
-    }
-  }
-
-  bool try_lock() { return cohort::Waiter<P>(word_.whole, 0).try_take_lock(); }
-  void unlock() { P::store(word_.halves[0], 0, Order::release); }
-
- private:
-  [[gnu::noinline]] void lock_slow(u32 found) { cohort::Waiter<P>(word_.whole, found).take_lock(); }
-
-  LockWord word_;
+  bool try_lock() { return this->waiter(0).try_take_lock(); }
 };
 
 }  // namespace pvlab::designs

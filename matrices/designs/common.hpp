@@ -7,6 +7,7 @@
 
 #include "locks/lock.hpp"
 #include "locks/lock_word.hpp"
+#include "locks/steady_settings.hpp"
 
 namespace pvlab::designs {
 
@@ -48,9 +49,34 @@ struct CommonSettings {
 // The row of a table that a lock uses.
 template <Platform P>
 u32 row_of(const void* lock, u32 rows) {
-  constexpr u64 golden_ratio = 0x9e37'79b9'7f4a'7c15;
-  return static_cast<u32>((P::address_of(lock) * golden_ratio >> 32U) * rows >> 32U);
+  return steady::scattered(P::address_of(lock), rows);
 }
+
+// The fast path and the unlock. A design adds its slow path, as `Waiter`, and try_lock().
+template <Platform P, class Waiter>
+class OwnedWord {
+ public:
+  void lock() {
+    u32 found = 0;
+    if (!try_unwanted(found)) [[unlikely]] {
+      lock_slow(found);
+    }
+  }
+
+  void unlock() { P::store(word_.halves[0], 0, Order::release); }
+
+ protected:
+  // `found` must be 0, and is the word after a failure.
+  bool try_unwanted(u32& found) {
+    return P::compare_exchange(word_.whole, found, id_of(P::cpu()), Order::acquire);
+  }
+  Waiter waiter(u32 found) { return Waiter(word_.whole, found); }
+
+ private:
+  [[gnu::noinline]] void lock_slow(u32 found) { waiter(found).take_lock(); }
+
+  LockWord word_;
+};
 
 template <Platform P, class Settings>
 class Waits {

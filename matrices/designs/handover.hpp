@@ -312,34 +312,17 @@ class Waiter {
 }  // namespace handover
 
 template <Platform P>
-class Handover {
+class Handover : public OwnedWord<P, handover::Waiter<P>> {
  public:
   static constexpr LockInfo info{"handover", "unlock grants the lock to an heir, revocably",
                                  QueueHead::always};
   using Settings = handover::Settings;
 
-  void lock() {
-    u32 found = 0;
-    if (!P::compare_exchange(word_.whole, found, id_of(P::cpu()), Order::acquire)) [[unlikely]] {
-      lock_slow(found);
-    }
-  }
-
   // Waits out a grant, or a stopped heir would shut out a caller who only ever tries.
   bool try_lock() {
     u32 found = 0;
-    return P::compare_exchange(word_.whole, found, id_of(P::cpu()), Order::acquire) ||
-           handover::Waiter<P>(word_.whole, found).try_revoke();
+    return this->try_unwanted(found) || this->waiter(found).try_revoke();
   }
-
-  void unlock() { P::store(word_.halves[0], 0, Order::release); }
-
- private:
-  [[gnu::noinline]] void lock_slow(u32 found) {
-    handover::Waiter<P>(word_.whole, found).take_lock();
-  }
-
-  LockWord word_;
 };
 
 }  // namespace pvlab::designs

@@ -387,26 +387,13 @@ class Waiter {
 }  // namespace linked
 
 template <Platform P>
-class Linked {
+class Linked : public OwnedWord<P, linked::Waiter<P>> {
  public:
   static constexpr LockInfo info{"linked", "test-and-set in front of a disposable linked queue",
                                  QueueHead::always};
   using Settings = linked::Settings;
 
-  void lock() {
-    u32 found = 0;
-    if (!P::compare_exchange(word_.whole, found, id_of(P::cpu()), Order::acquire)) [[unlikely]] {
-      lock_slow(found);
-    }
-  }
-
-  bool try_lock() { return linked::Waiter<P>(word_.whole, 0).try_take_lock(); }
-  void unlock() { P::store(word_.halves[0], 0, Order::release); }
-
- private:
-  [[gnu::noinline]] void lock_slow(u32 found) { linked::Waiter<P>(word_.whole, found).take_lock(); }
-
-  LockWord word_;
+  bool try_lock() { return this->waiter(0).try_take_lock(); }
 };
 
 }  // namespace pvlab::designs
