@@ -7,6 +7,10 @@ install_into "$work/first"
 mv first "moved prefix"
 prefix="$work/moved prefix"
 
+while read -r file; do
+  [[ -f $prefix/$file ]] || fail "the first release installed $file"
+done <"$SOURCE_FOLDER/tests/released/files/installed.txt"
+
 build_outside "-DCMAKE_PREFIX_PATH=$prefix"
 grep -qF "pvlab_DIR:PATH=$prefix/" out/CMakeCache.txt || fail "another pvlab was found"
 [[ $(<out/program.txt) == "$prefix/bin/pvlab" ]] || fail "pvlab::pvlab is $(<out/program.txt)"
