@@ -32,7 +32,7 @@ if(NOT PVLAB_BUILD_PROGRAM)
 endif()
 
 install(TARGETS pvlab EXPORT pvlab)
-install(DIRECTORY machines matrices studies DESTINATION "${CMAKE_INSTALL_DATADIR}/pvlab")
+install(DIRECTORY lab/data/ DESTINATION "${CMAKE_INSTALL_DATADIR}/pvlab")
 # Laid out as in the source tree, so that the links between them hold.
 set(doc_folder "${CMAKE_INSTALL_DATAROOTDIR}/doc/pvlab")
 install(FILES README.md DESTINATION "${doc_folder}")

@@ -1,12 +1,13 @@
-# pvlab_support_own_locks(TARGET) gives TARGET what it needs to compile and load a user's lock.
-function(pvlab_support_own_locks target)
+# pvlab_support_own_locks(TARGET LIBRARY) gives TARGET what it needs to compile a user's lock, and
+# the programs that link LIBRARY what they need to load one.
+function(pvlab_support_own_locks target library)
   find_library(PVLAB_MD_LIBRARY NAMES libmd.a md REQUIRED)
-  target_link_libraries(${target} PRIVATE "${PVLAB_MD_LIBRARY}")
+  target_link_libraries(${library} PRIVATE "${PVLAB_MD_LIBRARY}")
 
   set(root "${PROJECT_SOURCE_DIR}")
   set(patterns hypercalls/*.h* locks/*.h* guest/runtime/*.?pp guest/workloads/*.hpp guest/map/*.hpp
-      vmm/own_lock/plugin/*.* vmm/model/arena.hpp vmm/sim/sim_machine.hpp vmm/check/model.hpp
-      vmm/check/check_machine.hpp vmm/check/lock_entry.hpp vmm/native/thread_machine.?pp
+      lab/plugin/*.* lab/engines/model/arena.hpp lab/engines/sim/sim_machine.hpp lab/tools/check/model.hpp
+      lab/tools/check/check_machine.hpp lab/tools/check/lock_entry.hpp lab/engines/native/thread_machine.?pp
       vmm/support/host_clock.hpp vmm/support/threads.?pp vmm/support/time.hpp)
   list(TRANSFORM patterns PREPEND "${root}/")
   file(GLOB names CONFIGURE_DEPENDS RELATIVE "${root}" ${patterns})
@@ -16,7 +17,7 @@ function(pvlab_support_own_locks target)
   add_custom_command(OUTPUT "${source}" DEPENDS ${files} "${script}" VERBATIM
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${root}" "-DFILES=${names}" "-DOUTPUT=${source}"
             -P "${script}")
-  target_sources(${target} PRIVATE "${source}")
+  target_sources(${library} PRIVATE "${source}")
 
   foreach(step COMPILE LINK)
     set(flags -O2)
@@ -25,15 +26,14 @@ function(pvlab_support_own_locks target)
       string(REGEX MATCHALL "-[A-Za-z][-A-Za-z0-9_=,.]*" flags "${options}")
     endif()
     list(JOIN flags "\",\"" flags)
-    set_property(SOURCE own_lock/own_lock.cpp APPEND PROPERTY
-      COMPILE_DEFINITIONS "PVLAB_GUEST_${step}_FLAGS=\"${flags}\"")
+    target_compile_definitions(${target} PRIVATE "PVLAB_GUEST_${step}_FLAGS=\"${flags}\"")
   endforeach()
 
-  set(map "${root}/vmm/own_lock/plugin/symbols.map")
+  set(map "${root}/lab/plugin/symbols.map")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${map}")
   file(READ "${map}" text)
   string(REGEX MATCHALL "_Z[A-Za-z0-9_*]+" symbols "${text}")
   set(list "${CMAKE_CURRENT_BINARY_DIR}/own_lock_symbols.list")
   file(CONFIGURE OUTPUT "${list}" CONTENT "{ @symbols@; };\n" @ONLY)
-  target_link_options(${target} INTERFACE "SHELL:-Xlinker \"--dynamic-list=${list}\"")
+  target_link_options(${library} INTERFACE "SHELL:-Xlinker \"--dynamic-list=${list}\"")
 endfunction()

@@ -4,7 +4,7 @@ foreach(name IN LISTS FILES)
   file(READ "${ROOT}/${name}" text)
   string(APPEND entries "      {\"${name}\", R\"shipped(${text})shipped\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"vmm/own_lock/shipped_headers.hpp\"
+file(WRITE "${OUTPUT}" "#include \"lab/engines/own_lock/shipped_headers.hpp\"
 
 std::span<const pvlab::own::ShippedHeader> pvlab::own::shipped_headers() {
   static constexpr ShippedHeader headers[] = {

@@ -1,98 +1,17 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-include(../cmake/QuickStart.cmake)
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost REQUIRED COMPONENTS context)
 pkg_check_modules(capstone REQUIRED capstone)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET GLOBAL libelf)
-
-pvlab_library(support LINK fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(pvlab_support PUBLIC PVLAB_HAS_KVM=$<BOOL:${PVLAB_HAS_KVM}>)
-pvlab_library(hypervisor LINK pvlab_support)
-pvlab_library(image LINK pvlab_support PkgConfig::libelf)
 find_library(PVLAB_CAPSTONE_PATH capstone HINTS ${capstone_LIBRARY_DIRS} REQUIRED)
-set_source_files_properties(image/disassembler.cpp PROPERTIES
-  INCLUDE_DIRECTORIES "${capstone_INCLUDE_DIRS}"
-  COMPILE_DEFINITIONS PVLAB_CAPSTONE_PATH="${PVLAB_CAPSTONE_PATH}")
-pvlab_library(measure LINK pvlab_hypervisor)
-pvlab_library(own_lock LINK pvlab_support)
-include(../cmake/OwnLock.cmake)
-pvlab_support_own_locks(pvlab_own_lock)
-pvlab_library(trace LINK pvlab_measure)
-pvlab_library(native LINK pvlab_trace pvlab_own_lock)
-pvlab_library(sim LINK pvlab_trace pvlab_own_lock Boost::context)
-pvlab_library(experiment LINK pvlab_native pvlab_sim)
-pvlab_library(calibrate LINK pvlab_experiment)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp image/*.cpp hypervisor/*.cpp)
 if(PVLAB_HAS_KVM)
-  pvlab_embed_guest(pvlab_calibrate calibrate/hypervisor_costs.cpp calibration_guest)
-  pvlab_library(kvm LINK pvlab_trace pvlab_own_lock pvlab_image)
-  pvlab_embed_guest(pvlab_kvm kvm/built_in_guest.cpp experiment_guest)
-  target_link_libraries(pvlab_experiment PUBLIC pvlab_kvm)
-  pvlab_library(host_abi LINK pvlab_kvm)
-  pvlab_embed_guest(pvlab_host_abi host_abi/rig.cpp host_abi_guest)
+  file(GLOB kvm_sources CONFIGURE_DEPENDS kvm/*.cpp)
 endif()
-
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
-pvlab_library(options LINK pvlab_own_lock)
-target_link_libraries(pvlab_options PRIVATE PkgConfig::tomlplusplus)
-include("${PROJECT_SOURCE_DIR}/cmake/ShippedFiles.cmake")
-pvlab_ship_files(pvlab_options machines)
-pvlab_library(study LINK pvlab_options Boost::headers)
-pvlab_library(report LINK pvlab_study pvlab_trace nlohmann_json::nlohmann_json)
-set_source_files_properties(report/host_facts.cpp PROPERTIES
-  COMPILE_DEFINITIONS PVLAB_VERSION="${PROJECT_VERSION}")
-pvlab_library(steal LINK pvlab_options pvlab_experiment)
-target_compile_options(pvlab_steal PRIVATE -Og)
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(pvlab ${cli_sources})
-target_link_libraries(pvlab PRIVATE pvlab_report pvlab_experiment pvlab_warnings CLI11::CLI11)
-target_link_libraries(pvlab PRIVATE pvlab_calibrate pvlab_steal)
-set_target_properties(pvlab PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-pvlab_start_quickly(pvlab)
-# None of this runs during a measurement, and optimising it would double the time of a first build.
-foreach(target pvlab_own_lock pvlab_options pvlab_study pvlab_report pvlab)
-  target_compile_options(${target} PRIVATE -Og)
-endforeach()
-
-pvlab_library(selftest LINK pvlab_experiment)
-if(PVLAB_HAS_KVM)
-  pvlab_embed_guest(pvlab_selftest selftest/image.cpp selftest_guest)
-  target_link_libraries(pvlab PRIVATE pvlab_host_abi)
-endif()
-target_link_libraries(pvlab PRIVATE pvlab_selftest)
-target_compile_options(pvlab_selftest PRIVATE -Og)
-
-pvlab_library(check LINK pvlab_report Boost::context)
-# Schedules name source files by their place in this tree, wherever it was built.
-target_compile_options(pvlab_check PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
-set_source_files_properties(check/report.cpp check/trace.cpp PROPERTIES COMPILE_OPTIONS -Og)
-target_link_libraries(pvlab PRIVATE pvlab_check)
-
-pvlab_library(saved LINK pvlab_report)
-pvlab_library(sweep LINK pvlab_saved)
-target_compile_options(pvlab_saved PRIVATE -Og)
-target_compile_options(pvlab_sweep PRIVATE -Og)
-target_link_libraries(pvlab PRIVATE pvlab_sweep)
-
-if(PVLAB_HAS_KVM)
-  pkg_check_modules(libdw REQUIRED libdw)
-  find_library(PVLAB_LIBDW_PATH dw HINTS ${libdw_LIBRARY_DIRS} REQUIRED)
-  pvlab_library(map LINK pvlab_kvm pvlab_report)
-  set_source_files_properties(map/source_lines.cpp PROPERTIES
-    INCLUDE_DIRECTORIES "${libdw_INCLUDE_DIRS}"
-    COMPILE_DEFINITIONS PVLAB_LIBDW_PATH="${PVLAB_LIBDW_PATH}")
-  set_source_files_properties(map/data.cpp map/listing.cpp PROPERTIES COMPILE_OPTIONS -Og)
-  target_link_libraries(pvlab PRIVATE pvlab_map)
-endif()
-
-pvlab_library(reproduce LINK pvlab_report)
-pvlab_ship_files(pvlab_reproduce studies)
-target_compile_options(pvlab_reproduce PRIVATE -Og)
-target_link_libraries(pvlab PRIVATE pvlab_reproduce)
-
-add_subdirectory(html)
-target_link_libraries(pvlab PRIVATE pvlab_html)
+add_library(pvlab_vmm STATIC ${sources} ${kvm_sources})
+target_link_libraries(pvlab_vmm
+  PUBLIC pvlab_headers fmt::fmt Threads::Threads PkgConfig::libelf ${CMAKE_DL_LIBS}
+  PRIVATE pvlab_warnings)
+target_include_directories(pvlab_vmm PRIVATE ${capstone_INCLUDE_DIRS})
+target_compile_definitions(pvlab_vmm
+  PUBLIC PVLAB_HAS_KVM=$<BOOL:${PVLAB_HAS_KVM}>
+  PRIVATE PVLAB_CAPSTONE_PATH="${PVLAB_CAPSTONE_PATH}")

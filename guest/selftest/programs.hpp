@@ -1,4 +1,4 @@
-// The selftest guest's programs. vmm/selftest/cases.cpp says on what machine each runs.
+// The selftest guest's programs. lab/tools/selftest/cases.cpp says on what machine each runs.
 #pragma once
 
 #include "calls.hpp"

@@ -4,7 +4,7 @@ find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp locks/*.c locks/*.cpp)
 add_executable(pvlab_bench ${sources})
 target_link_libraries(pvlab_bench PRIVATE
-  pvlab_calibrate pvlab_experiment pvlab_study pvlab_warnings benchmark::benchmark)
+  pvlab_lab pvlab_warnings benchmark::benchmark)
 target_compile_definitions(pvlab_bench PRIVATE
   PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" PVLAB_BENCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 
@@ -17,7 +17,7 @@ if(PVLAB_HAS_KVM)
   target_sources(pvlab_bench PRIVATE ${sources})
 
   add_executable(bare_vcpus tools/bare_vcpus.cpp)
-  target_link_libraries(bare_vcpus PRIVATE pvlab_kvm pvlab_warnings)
+  target_link_libraries(bare_vcpus PRIVATE pvlab_lab pvlab_warnings)
   pvlab_start_quickly(bare_vcpus)
   add_library(kvm_time MODULE tools/kvm_time.c)
   target_link_libraries(kvm_time PRIVATE pvlab_warnings)

@@ -11,7 +11,7 @@ foreach(guest example_hello example_ping example_counter)
 endforeach()
 
 find_package(nlohmann_json REQUIRED)
-pvlab_test(examples pvlab_options pvlab_experiment nlohmann_json::nlohmann_json)
+pvlab_test(examples pvlab_lab nlohmann_json::nlohmann_json)
 add_dependencies(examples_tests pvlab example_hello example_ping example_counter)
 target_compile_definitions(examples_tests PRIVATE
   PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" ECHO_GUEST=""

@@ -1,3 +1,3 @@
 find_package(Threads REQUIRED)
-pvlab_test(locks Threads::Threads pvlab_check pvlab_experiment pvlab_options)
+pvlab_test(locks Threads::Threads pvlab_lab)
 add_subdirectory(portable)

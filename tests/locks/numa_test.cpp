@@ -1,8 +1,8 @@
 // CNA on the simulated four-socket machine, where runs repeat exactly.
 #include <gtest/gtest.h>
 
-#include "vmm/experiment/run.hpp"
-#include "vmm/options/resolve.hpp"
+#include "lab/experiment/run.hpp"
+#include "lab/options/resolve.hpp"
 
 namespace pvlab {
 namespace {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "vmm/check/script.hpp"
+#include "lab/tools/check/script.hpp"
 
 namespace pvlab::test {
 

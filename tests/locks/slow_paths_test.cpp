@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include "lab/tools/check/lock_scenarios.hpp"
+#include "lab/tools/check/report.hpp"
 #include "locks/all.hpp"
-#include "vmm/check/lock_scenarios.hpp"
-#include "vmm/check/report.hpp"
 
 namespace pvlab::check {
 namespace {

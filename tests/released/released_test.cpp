@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/cli/shell.hpp"
+#include "tests/support/shell.hpp"
 
 namespace pvlab {
 namespace {

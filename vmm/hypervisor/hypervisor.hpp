@@ -12,12 +12,12 @@
 #include <vector>
 
 #include "accounts.hpp"
-#include "guest_memory.hpp"
 #include "host_options.hpp"
 #include "hypercalls/abi.h"
-#include "injector.hpp"
-#include "journal.hpp"
+#include "lab/experiment/instruments/injector.hpp"
+#include "lab/experiment/instruments/journal.hpp"
 #include "scheduler.hpp"
+#include "vmm/image/guest_memory.hpp"
 
 namespace pvlab {
 

@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "ids.hpp"
 #include "locks/random.hpp"
 #include "vmm/support/id_vector.hpp"
+#include "vmm/support/ids.hpp"
 #include "vmm/support/time.hpp"
 
 namespace pvlab {

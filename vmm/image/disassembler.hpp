@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "vmm/hypervisor/guest_memory.hpp"
+#include "guest_memory.hpp"
 
 namespace pvlab {
 

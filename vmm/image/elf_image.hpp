@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "vmm/hypervisor/guest_memory.hpp"
+#include "guest_memory.hpp"
 
 namespace pvlab {
 

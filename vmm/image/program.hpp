@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "guest_memory.hpp"
 #include "image_file.hpp"
-#include "vmm/hypervisor/guest_memory.hpp"
 
 namespace pvlab {
 

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "vmm/measure/setup.hpp"
+#include "lab/experiment/measure/setup.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::kvm {

@@ -6,8 +6,8 @@
 // A vCPU's part is a guard page, its stack, and its thread-local storage.
 #pragma once
 
+#include "lab/experiment/config.hpp"
 #include "vm.hpp"
-#include "vmm/experiment/config.hpp"
 #include "vmm/hypervisor/hypervisor.hpp"
 
 namespace pvlab::kvm {

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "vmm/measure/percentile.hpp"
-#include "vmm/measure/setup.hpp"
+#include "lab/experiment/measure/percentile.hpp"
+#include "lab/experiment/measure/setup.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::kvm {

@@ -8,8 +8,8 @@
 
 #include "alarm.hpp"
 #include "boot.hpp"
-#include "vmm/experiment/run.hpp"
-#include "vmm/measure/verdict.hpp"
+#include "lab/experiment/measure/verdict.hpp"
+#include "lab/experiment/run.hpp"
 
 namespace pvlab::kvm {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "device.hpp"
-#include "vmm/hypervisor/ids.hpp"
 #include "vmm/image/fault_report.hpp"
+#include "vmm/support/ids.hpp"
 
 namespace pvlab::kvm {
 

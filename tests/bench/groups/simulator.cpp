@@ -1,12 +1,12 @@
 // The simulator's own speed and memory. Times are this thread's CPU time, with the set-up included.
 #include <boost/context/fiber.hpp>
 
+#include "lab/engines/sim/event_queue.hpp"
+#include "lab/options/resolve.hpp"
 #include "locks/random.hpp"
 #include "tests/bench/harness/command.hpp"
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
-#include "vmm/options/resolve.hpp"
-#include "vmm/sim/event_queue.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::bench {

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "hypercalls/abi.h"
-#include "vmm/experiment/config.hpp"
+#include "lab/experiment/config.hpp"
 #include "vmm/image/elf_image.hpp"
 #include "vmm/kvm/vm.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "command.hpp"
-#include "vmm/options/selection.hpp"
+#include "lab/options/selection.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab::bench {

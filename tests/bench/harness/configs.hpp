@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "vmm/experiment/run.hpp"
+#include "lab/experiment/run.hpp"
 
 namespace pvlab::bench {
 

@@ -2,9 +2,9 @@
 
 #include "configs.hpp"
 #include "guest/workloads/workload.hpp"
+#include "lab/experiment/measure/setup.hpp"
 #include "locks/native_platform.hpp"
 #include "locks/tas.hpp"
-#include "vmm/measure/setup.hpp"
 #include "vmm/support/host_clock.hpp"
 #include "vmm/support/resources.hpp"
 

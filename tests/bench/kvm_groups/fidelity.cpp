@@ -4,10 +4,10 @@
 
 #include <cmath>
 
+#include "lab/runs/plan.hpp"
+#include "lab/tools/calibrate/calibrate.hpp"
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
-#include "vmm/calibrate/calibrate.hpp"
-#include "vmm/study/plan.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab::bench {

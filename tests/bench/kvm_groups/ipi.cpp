@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "lab/options/selection.hpp"
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
-#include "vmm/options/selection.hpp"
 
 namespace pvlab::bench {
 namespace {

@@ -1,10 +1,10 @@
 // What --trace costs, and what is left of that without it.
+#include "lab/experiment/instruments/journal.hpp"
+#include "lab/experiment/measure/setup.hpp"
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
 #include "tests/bench/harness/metering.hpp"
 #include "tests/bench/harness/microbenchmark.hpp"
-#include "vmm/hypervisor/journal.hpp"
-#include "vmm/measure/setup.hpp"
 #include "vmm/support/resources.hpp"
 
 namespace pvlab::bench {

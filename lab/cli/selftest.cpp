@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include "command.hpp"
+#include "interruption.hpp"
+#include "lab/text/spec.hpp"
+#include "lab/text/text.hpp"
+#include "lab/tools/host_abi/tap.hpp"
+#include "lab/tools/selftest/tap.hpp"
+#include "streams.hpp"
+
+namespace pvlab {
+namespace {
+
+std::string value_of(const TextOptions& options, const std::string& name) {
+  const auto given = options.values.find(name);
+  return given == options.values.end() ? "" : given->second;
+}
+
+selftest::Settings settings_from(const TextOptions& options) {
+  const Config config = resolve(options, allowed_cpus()).config;
+  selftest::Settings settings{.kvm_device = config.kvm_device, .seed = config.seed};
+  if (options.values.contains("timeout")) {
+    settings.timeout = config.timeout;
+  }
+  if (options.values.contains("rounds")) {
+    reading("--rounds", [&] {
+      settings.stress_rounds =
+          parse_quantity(value_of(options, "rounds"), {.min = 10, .max = 100'000'000});
+    });
+  }
+  return settings;
+}
+
+ExitStatus test_protocols(const TextOptions& options) {
+  const selftest::Settings settings = settings_from(options);
+  const std::vector<selftest::Test> tests = selftest::select_tests(value_of(options, "FILTER"));
+  if (options.values.contains("list")) {
+    write_result(selftest::list_tests(tests));
+    return ExitStatus::success;
+  }
+  require_kvm(settings.kvm_device);
+  catch_interruptions();
+  const RunHooks hooks{.should_stop = [](Nanos) { return was_interrupted(); }};
+  const auto run = [&](const selftest::Test& test) {
+    return was_interrupted() ? selftest::Finding{selftest::Grade::interrupted}
+                             : run_test(test, config_for(test, settings), hooks);
+  };
+  return selftest::report_as_tap(tests, run, write_result);
+}
+
+ExitStatus test_host(const TextOptions& options) {
+  for (const char* name : {"seed", "rounds", "timeout"}) {
+    if (options.values.contains(name)) {
+      throw InputError(fmt::format("--{} is for the protocol tests. Drop it, or --host.", name));
+    }
+  }
+  const std::filesystem::path device = settings_from(options).kvm_device;
+#if PVLAB_HAS_KVM
+  const std::string filter = value_of(options, "FILTER");
+  std::vector<std::string> features = host_abi::feature_names();
+  std::erase_if(features, [&](const std::string& feature) {
+    return ("host/" + feature).find(filter) == std::string::npos;
+  });
+  if (features.empty()) {
+    throw InputError(
+        fmt::format("no test has {} in its name. `pvlab selftest --host --list` gives the names.",
+                    in_quotes(filter)));
+  }
+  if (options.values.contains("list")) {
+    write_result("host/" + join(features, "\nhost/") + "\n");
+    return ExitStatus::success;
+  }
+  require_kvm(device);
+  catch_interruptions();
+  write_result(fmt::format("TAP version 13\n1..{}\n", features.size()));
+  bool failed = false;
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    const host_abi::Finding finding = host_abi::probe(features[index], {.kvm_device = device});
+    if (was_interrupted()) {
+      write_result("Bail out! Interrupted.\n");
+      return ExitStatus::interrupted;
+    }
+    write_result(host_abi::tap_line(index + 1, finding) + "\n");
+    failed |= host_abi::is_failure(finding);
+  }
+  return failed ? ExitStatus::guest_failed : ExitStatus::success;
+#else
+  require_kvm(device);
+  return ExitStatus::host_lacks;
+#endif
+}
+
+ExitStatus run_selftest(const TextOptions& options) {
+  return options.values.contains("host") ? test_host(options) : test_protocols(options);
+}
+
+}  // namespace
+
+Command selftest_command() {
+  const selftest::Settings usual;
+  return {
+      .name = "selftest",
+      .summary = "Test the paravirtual protocols with real guests, and report in TAP",
+      .epilogue = fmt::format(
+          "FILTER selects the tests that have it in their name.\n"
+          "Defaults: --rounds {} --seed {} --timeout {}\n"
+          "Exits with 1 if a test fails, and with 3 if a protocol test cannot run here.\n",
+          usual.stress_rounds, usual.seed, spell_time(usual.timeout)),
+      .options = {{"list", "", "List the tests, and run none", FieldForm::flag},
+                  {"host", "", "Test the host KVM's own paravirtual ABI instead", FieldForm::flag},
+                  {"rounds", "N", "For each vCPU in the stress tests"},
+                  option_for(config_field("seed")),
+                  {"timeout", "TIME", "For each test"},
+                  option_for(config_field("kvm-device"))},
+      .operand = "FILTER",
+      .execute = run_selftest};
+}
+
+}  // namespace pvlab

@@ -1,0 +1,146 @@
+#include "engine.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "lab/experiment/measure/recording.hpp"
+#include "lab/experiment/measure/setup.hpp"
+#include "lab/experiment/measure/verdict.hpp"
+#include "lab/experiment/stalls/review.hpp"
+#include "vm_process.hpp"
+
+namespace pvlab::native {
+namespace {
+
+// The threads' clocks are read a little off the window's ends, so their shares are carried over.
+TimeSplit split(Nanos elapsed, const ThreadTimes& times) {
+  const auto share = [&](Nanos part) {
+    const double fraction = in_seconds(part) / in_seconds(std::max(times.observed, 1ns));
+    return std::clamp(std::chrono::duration_cast<Nanos>(elapsed * fraction), 0ns, elapsed);
+  };
+  const Nanos run = share(times.on_cpu);
+  const Nanos halt = std::min(share(times.asleep), elapsed - run);
+  return {.run = run, .steal = elapsed - run - halt, .halt = halt};
+}
+
+class NativeRun {
+ public:
+  NativeRun(const Config& config, const RunHooks& hooks)
+      : config_(config),
+        hooks_(hooks),
+        recording_{.shape = config.shape,
+                   .scale = {host_ticks(), host_tick_hertz()},
+                   .sees_preemption = false,
+                   .injections = IdVector<VmId, InjectionCounts>(config.shape.vms)} {
+    for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
+      recording_.experiments.push_back(vms_.emplace_back(config, vm).experiment());
+    }
+  }
+
+  RunResult run() {
+    if (wait_for_boot()) {
+      run_window();
+    }
+    std::optional<std::string> killer;
+    for (const VmProcess& vm : vms_) {
+      vm.enter(stopping);
+    }
+    for (VmProcess& vm : vms_) {
+      if (std::optional<std::string> cause = vm.finish()) {
+        killer = std::move(cause);
+      }
+      for (u32 cpu = 0; cpu < config_.shape.vcpus_per_vm; ++cpu) {
+        recording_.accounts.push_back({split(recording_.window.length(), vm.link().times.at(cpu))});
+      }
+    }
+
+    RunResult result = measure(config_, recording_);
+    review(result, recording_, nullptr);
+    result.noise = noise(result);
+    if (killer) {
+      result.status = RunStatus::crash;
+      result.failure =
+          fmt::format("the threads were ended by {}. --engine kvm shows where", *killer);
+    } else if (outcome_ == Outcome::boot_timed_out) {
+      result.status = RunStatus::hang;
+      result.failure = "the threads did not all start in time. Raise --timeout if they need longer";
+    } else if (outcome_ == Outcome::interrupted && result.status == RunStatus::ok) {
+      result.status = RunStatus::interrupted;
+    }
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Instant now() const { return recording_.scale.instant_of(host_ticks()); }
+
+  bool may_go_on() {
+    if (hooks_.should_stop && hooks_.should_stop(now().time_since_epoch())) {
+      outcome_ = Outcome::interrupted;
+    }
+    return outcome_ == Outcome::ran_its_course &&
+           std::none_of(vms_.begin(), vms_.end(), [](VmProcess& vm) { return vm.has_ended(); });
+  }
+
+  bool wait_for_boot() {
+    for (const VmProcess& vm : vms_) {
+      for (u32 ready = 0; (ready = vm.link().ready) < config_.shape.vcpus_per_vm;) {
+        if (now() > Instant{config_.timeout}) {
+          outcome_ = Outcome::boot_timed_out;
+        }
+        if (!may_go_on()) {
+          return false;
+        }
+        sleep_while(vm.link().ready, ready, 10ms);
+      }
+    }
+    return true;
+  }
+
+  void run_window() {
+    Interval& window = recording_.window;
+    window.start = now() + config_.warm_up;
+    window.end = window.start + config_.duration;
+    const Window seen = guest_window(window, recording_.scale, sample_count(config_));
+    recording_.grid = seen.grid;
+    for (const VmProcess& vm : vms_) {
+      vm.experiment().block().window = seen;
+      vm.enter(running);
+    }
+    while (now() < window.end && may_go_on()) {
+      sleep_while(vms_.front().link().phase, running, std::min<Nanos>(100ms, window.end - now()));
+    }
+    // The threads count on until they are killed, unless the window closes for them too.
+    window.end = std::clamp(now(), window.start, window.end);
+    for (const VmProcess& vm : vms_) {
+      HardwareAtomics::store(vm.experiment().block().window.end.count, recording_.end().count,
+                             Order::relaxed);
+    }
+  }
+
+  // With more threads than CPUs, some waiting for a CPU is what was asked for.
+  [[nodiscard]] HostNoise noise(const RunResult& result) const {
+    Nanos steal{};
+    for (const VcpuResult& vcpu : result.vcpus) {
+      steal += vcpu.times.steal;
+    }
+    const auto used = static_cast<i64>(std::min(result.vcpus.size(), config_.cpus.size()));
+    const Nanos unasked = steal - result.elapsed * (std::ssize(result.vcpus) - used);
+    return {.lost_share = std::max(0.0, in_seconds(unasked)) /
+                          in_seconds(std::max(result.elapsed * used, 1ns))};
+  }
+
+  const Config& config_;
+  const RunHooks& hooks_;
+  Recording recording_;
+  std::deque<VmProcess> vms_;
+  Outcome outcome_ = Outcome::ran_its_course;
+};
+
+}  // namespace
+
+RunResult run(const Config& config, const RunHooks& hooks) {
+  return NativeRun(config, hooks).run();
+}
+
+}  // namespace pvlab::native

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "lab/experiment/run.hpp"
+
+namespace pvlab::native {
+
+RunResult run(const Config& config, const RunHooks& hooks);
+
+}  // namespace pvlab::native

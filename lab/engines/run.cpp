@@ -1,0 +1,48 @@
+#include "lab/experiment/run.hpp"
+
+#include "lab/engines/native/engine.hpp"
+#include "lab/engines/sim/engine.hpp"
+#include "vmm/support/errors.hpp"
+
+#if PVLAB_HAS_KVM
+#include "lab/engines/kvm/engine.hpp"
+#include "vmm/kvm/device.hpp"
+#endif
+
+namespace pvlab {
+
+#if PVLAB_HAS_KVM
+
+void require_kvm(const std::filesystem::path& device) { const kvm::Device opened(device); }
+
+KvmFacts examine_kvm(const std::filesystem::path& device) { return kvm::examine(device); }
+
+#else
+
+void require_kvm(const std::filesystem::path& /*device*/) {
+  throw HostError("the KVM engine needs an x86-64 host. `--engine native` runs the locks here.");
+}
+
+KvmFacts examine_kvm(const std::filesystem::path& device) {
+  require_kvm(device);
+  return {};
+}
+
+#endif
+
+RunResult run_experiment(const Config& config, const RunHooks& hooks) {
+  if (config.engine == EngineKind::native) {
+    return native::run(config, hooks);
+  }
+  if (config.engine == EngineKind::sim) {
+    return sim::run(config, hooks);
+  }
+#if PVLAB_HAS_KVM
+  return kvm::run(config, hooks);
+#else
+  require_kvm(config.kvm_device);
+  return {};
+#endif
+}
+
+}  // namespace pvlab

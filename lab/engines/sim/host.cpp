@@ -1,0 +1,172 @@
+#include "host.hpp"
+
+#include "lab/experiment/measure/setup.hpp"
+#include "vcpu.hpp"
+
+namespace pvlab::sim {
+namespace {
+
+// Even a vCPU that has the machine to itself must let the caller look in now and then.
+constexpr SimTime longest_turn = 20us;
+
+HypervisorSettings settings_for(const Config& config) {
+  IdVector<PcpuId, NodeId> nodes;
+  for (const HostCpu cpu : config.cpus) {
+    nodes.push_back(config.machine->topology.socket_of(cpu));
+  }
+  return hypervisor_settings(config, std::move(nodes), sim_scale);
+}
+
+}  // namespace
+
+Host::Host(const Config& config, std::span<const std::byte> memory,
+           IdVector<VmId, VmAttachment> vms)
+    : profile_(*config.machine),
+      caches_(profile_, memory, config.seed),
+      timer_lateness_(config.seed, /*stream=*/~u64{2}),
+      queue_(config.cpus.size()),
+      working_threads_(profile_.topology.cores()),
+      hypervisor_(settings_for(config), std::move(vms), *this) {
+  for (const HostCpu cpu : config.cpus) {
+    const PcpuId id{static_cast<u32>(pcpus_.size())};
+    pcpus_.push_back(
+        {id, Seat{static_cast<u16>(number(id)), static_cast<u16>(profile_.topology.core_of(cpu)),
+                  static_cast<u16>(number(profile_.topology.socket_of(cpu)))}});
+    queue_.set(id, SimTime{0});
+  }
+}
+
+bool Host::run_until(SimTime time, u64 budget) {
+  pause_after_ = events_ + budget;
+  while (events_ < pause_after_) {
+    const SimTime edge = window_edge();
+    pause_at_ = std::min({time, edge, far_future - SimTime{1}});
+    if (queue_.first_time() <= pause_at_) {
+      give_way(caller_);
+      continue;
+    }
+    now_ = std::max(now_, pause_at_);
+    if (pause_at_ != edge || before_window_) {
+      return pause_at_ != edge;
+    }
+    before_window_ = caches_.counts();
+  }
+  return true;
+}
+
+SimTime Host::window_edge() const {
+  const Interval window = hypervisor_.window();
+  return time_at(before_window_ ? window.end : window.start);
+}
+
+// Idle pCPUs and spinners need no fibre, so their events are handled on whichever stack is in use.
+[[gnu::always_inline]] inline Fibre& Host::next_fibre() {
+  horizon_ = SimTime{0};
+  while (queue_.first_time() <= pause_at_ && events_ < pause_after_) {
+    ++events_;
+    now_ = queue_.first_time();
+    Pcpu& pcpu = pcpus_[queue_.first()];
+    running_seat_ = pcpu.seat;
+    Vcpu* vcpu = pcpu.vcpu;
+    running_processor = vcpu;
+    if (vcpu == nullptr) {
+      dispatch(pcpu);
+    } else if (!vcpu->is_parked_in_spin() || !vcpu->spin_on()) {
+      horizon_ = std::min({queue_.first_time_without(pcpu.id), pause_at_, now_ + longest_turn});
+      return vcpu->fibre();
+    }
+  }
+  return caller_;
+}
+
+void Host::give_way(Fibre& own) {
+  if (Fibre& next = next_fibre(); &next != &own) {
+    vacated_ = &own;
+    keep_previous(std::move(next).resume());
+  }
+}
+
+void Host::dispatch(Pcpu& pcpu) {
+  const HypervisorCosts& costs = profile_.hypervisor;
+  const bool is_over = hypervisor_.is_over(instant_at(now_));
+  const Dispatch decision = is_over ? Dispatch{} : hypervisor_.dispatch(pcpu.id, instant_at(now_));
+  // An exit can open the window, or end the run.
+  pause_at_ = std::min(pause_at_, window_edge());
+  SimTime ready = now_ + deliver_pokes(pcpu);
+  pcpu.until = pcpu.attention = time_at(decision.until);
+  pcpu.poll_until = time_at(decision.poll_until);
+  pcpu.vcpu = decision.vcpu ? vcpus_[*decision.vcpu] : nullptr;
+  set_working(pcpu, pcpu.vcpu != nullptr);
+  if (pcpu.vcpu == nullptr) {
+    queue_.set(pcpu.id, std::max(pcpu.until, ready));
+    return;
+  }
+  if (pcpu.until != far_future) {
+    // A punctual timer would end every slice at the same point of the guest's loop.
+    pcpu.attention += SimTime{timer_lateness_.below(static_cast<u64>(costs.exit.count()) + 1)};
+  }
+  const bool interrupted = hypervisor_.take_upcall(*decision.vcpu).has_value();
+  ready +=
+      costs.exit / 2 + (interrupted ? costs.interrupt : SimTime{0}) +
+      (std::exchange(pcpu.last_entered, pcpu.vcpu) != pcpu.vcpu ? costs.vcpu_switch : SimTime{0});
+  pcpu.vcpu->enter(pcpu, ready, interrupted);
+  queue_.set(pcpu.id, ready);
+}
+
+SimTime Host::deliver_pokes(const Pcpu& sender) {
+  const HypervisorCosts& costs = profile_.hypervisor;
+  SimTime spent{};
+  for (const PcpuId id : hypervisor_.pokes()) {
+    Pcpu& target = pcpus_[id];
+    if (id == sender.id) {
+      continue;
+    }
+    if (target.vcpu == nullptr && now_ < target.poll_until) {
+      bring_forward(target.seat, now_ + spent + caches_.notice_delay(sender.seat, target.seat) * 4);
+      continue;
+    }
+    spent += costs.ipi_send;
+    if (target.vcpu == nullptr) {
+      bring_forward(target.seat, now_ + spent + costs.wake);
+    } else {
+      target.attention = std::min(target.attention, now_ + spent + costs.ipi_latency);
+      target.vcpu->wake_at(target.attention);
+    }
+  }
+  hypervisor_.pokes().clear();
+  return spent;
+}
+
+void Host::wake_watchers(Line& line, Seat writer, SimTime start) {
+  for (Watcher* watcher = std::exchange(line.watchers, nullptr); watcher != nullptr;
+       watcher = watcher->next) {
+    watcher->link = nullptr;
+    auto& spinner = static_cast<Vcpu&>(*watcher->spinner);
+    spinner.wake_at(start + caches_.notice_delay(writer, spinner.seat()));
+  }
+}
+
+void Host::wrote(const void* address) {
+  Line& line = caches_.line_of(address);
+  const bool is_at_hand = Caches::can_write(line, running_seat_);
+  notify(line, running_seat_,
+         is_at_hand ? now_ : caches_.fetch_exclusive(line, running_seat_, now_).start);
+}
+
+void Host::count_failed_stores(u64 in_a_row) {
+  if (is_measuring()) {
+    ++counts_.failed_store_conditionals;
+    counts_.most_failures_in_a_row = std::max(counts_.most_failures_in_a_row, in_a_row);
+  }
+}
+
+ModelCounts Host::counts() const {
+  ModelCounts counts = counts_;
+  const TransferCounts before = before_window_.value_or(caches_.counts());
+  counts.transfers_within = caches_.counts().within - before.within;
+  counts.transfers_across = caches_.counts().across - before.across;
+  counts.events = events_;
+  return counts;
+}
+
+}  // namespace pvlab::sim

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "guest/runtime/experiment_block.hpp"
+#include "locks/random.hpp"
+#include "vmm/image/guest_memory.hpp"
+#include "vmm/support/ids.hpp"
+#include "vmm/support/time.hpp"
+
+namespace pvlab {
+
+// The first three are ProbePoints, by number.
+enum class PreemptionTarget : u32 { holder, waiter, head, random, vcpu, at };
+
+// An instruction of the guest image.
+struct CodePlace {
+  std::string symbol;  // without one, the offset is from address 0
+  u64 offset = 0;
+  GuestAddress address{};  // filled in by the engine
+};
+
+struct PreemptionPlan {
+  PreemptionTarget target = PreemptionTarget::holder;
+  Nanos every = 10ms;
+  Nanos length = 2ms;
+  bool random_times = false;  // a Poisson process with `every` as its mean
+  CpuId vcpu{};               // for the target `vcpu`
+  std::optional<VmId> vm;     // otherwise each VM gets the plan
+  CodePlace place{};          // for the target `at`
+
+  // Set if the guest claims these preemptions; otherwise a timer starts them.
+  [[nodiscard]] std::optional<ProbePoint> probe_point() const {
+    return target <= PreemptionTarget::head ? std::optional{static_cast<ProbePoint>(target)}
+                                            : std::nullopt;
+  }
+};
+
+// Walks through one VM's preemptions under a plan. Copies walk through the same ones.
+class Timetable {
+ public:
+  Timetable(const PreemptionPlan& plan, Interval window, u32 vcpu_count, Random random);
+
+  [[nodiscard]] const PreemptionPlan& plan() const { return plan_; }
+  // `never` once the window has no more.
+  [[nodiscard]] Instant due() const { return due_; }
+  [[nodiscard]] CpuId victim() const { return victim_; }
+  void advance();
+  // Moves on to the first preemption, counting the present one, that falls on `cpu`.
+  void seek(CpuId cpu);
+
+ private:
+  void step(Nanos periodic_gap);
+
+  PreemptionPlan plan_;
+  Instant end_;
+  u32 vcpu_count_;
+  Random random_;
+  Instant due_;
+  CpuId victim_{};
+};
+
+}  // namespace pvlab

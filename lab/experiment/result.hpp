@@ -1,0 +1,152 @@
+// What one run measured. A figure that it could not measure is absent, never zero.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config.hpp"
+#include "lab/experiment/instruments/injector.hpp"
+#include "locks/events.hpp"
+#include "stall.hpp"
+#include "vmm/hypervisor/accounts.hpp"
+
+namespace pvlab {
+
+struct Trace;
+
+enum class RunStatus : u8 {
+  ok,
+  violation,  // of mutual exclusion
+  hang,
+  crash,
+  failed,  // the guest exited with a code other than 0
+  interrupted,
+};
+
+// Over the waits that ended in the run, and those that were still going on at its end.
+struct WaitTimes {
+  Nanos p50{};
+  Nanos p99{};
+  Nanos p999{};
+  Nanos max{};
+};
+
+// The four parts add up to the elapsed time.
+struct LockTime {
+  Nanos held_running{};
+  // Absent where Linux preempts unseen. `held_running` then has all the held time.
+  std::optional<Nanos> held_preempted;
+  Nanos free_with_waiters{};
+  Nanos free{};
+};
+
+struct IpiFigures {
+  u64 rounds = 0;
+  u64 sent = 0;
+  u64 received = 0;
+  std::optional<WaitTimes> round_time;  // only where IPIs are all that the workload does
+};
+
+// From one writer to the next, where that is another vCPU.
+struct Handovers {
+  u64 total = 0;
+  u64 on_node = 0;
+
+  [[nodiscard]] std::optional<double> share_on_node() const {
+    return total == 0 ? std::nullopt
+                      : std::optional{static_cast<double>(on_node) / static_cast<double>(total)};
+  }
+};
+
+struct NodeFigures {
+  u64 acquisitions = 0;
+  Nanos longest_wait{};
+};
+
+// How many of the acquisitions were of each kind. One can be of several.
+enum class AcquisitionKind : u8 { read, trylock, failed_trylock, in_interrupt, nested_in_wait };
+inline constexpr std::array acquisition_kind_names{"read", "trylock", "failed_trylock",
+                                                   "in_interrupt", "nested_in_wait"};
+
+// Of one VM, or of all: totals, but for `lock_time`, which is the mean over the locks.
+struct Figures {
+  u64 acquisitions = 0;
+  u64 operations = 0;
+  std::array<u64, acquisition_kind_names.size()> acquisition_kinds{};
+  Handovers handovers;
+  IdVector<NodeId, NodeFigures> nodes;  // empty without a lock
+  u64 violations = 0;
+  std::optional<double> fairness;  // Jain's index over the vCPUs' acquisitions
+  std::optional<WaitTimes> wait;
+  std::optional<LockTime> lock_time;
+  std::optional<IpiFigures> ipis;
+  InjectionCounts injected;
+  std::array<u64, event_count> events{};
+  ExitCounts exits{};
+};
+
+// The guest's own evidence of steal, from the workloads `busy` and `idle`.
+struct SeenSteal {
+  Nanos clock_gaps{};
+  // What its steal record gained, and between which first and last look.
+  Nanos record{};
+  Nanos record_span{};
+
+  friend SeenSteal operator+(const SeenSteal& a, const SeenSteal& b) {
+    return {a.clock_gaps + b.clock_gaps, a.record + b.record, a.record_span + b.record_span};
+  }
+};
+
+struct VcpuResult {
+  VmId vm{};
+  CpuId id{};
+  NodeId node{};
+  u64 acquisitions = 0;
+  Nanos longest_wait{};
+  TimeSplit times;
+  std::optional<SeenSteal> seen;
+};
+
+struct SliceLateness {
+  Nanos p50{};
+  Nanos p99{};
+  u64 slices = 0;
+};
+
+// What the real host did to the run, unasked.
+struct HostNoise {
+  // Of the pCPUs' time, the share that Linux gave to other threads or that a hypervisor took.
+  double lost_share = 0;
+  std::optional<SliceLateness> slice_lateness;
+};
+
+// What only the simulator can count.
+struct ModelCounts {
+  u64 transfers_within = 0;  // of cache lines, within a socket and across sockets
+  u64 transfers_across = 0;
+  u64 failed_store_conditionals = 0;
+  u64 most_failures_in_a_row = 0;
+  u64 events = 0;  // that it handled, boot and warm-up included
+};
+
+struct RunResult {
+  Config config;
+  RunStatus status = RunStatus::ok;
+  // Unless the status is ok or interrupted: what happened and where, ready to print.
+  std::string failure;
+  std::optional<u32> guest_exit_code;  // an image's, if it exited
+  Nanos elapsed{};
+  Figures total;
+  IdVector<VmId, Figures> vms;
+  std::vector<VcpuResult> vcpus;
+  std::optional<HostNoise> noise;
+  std::optional<ModelCounts> model;
+  StallReport stall_report;
+  std::shared_ptr<const Trace> trace;  // if the Config asks for one
+  std::vector<std::string> warnings;   // from the engine, each with its remedy
+};
+
+}  // namespace pvlab

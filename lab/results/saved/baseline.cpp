@@ -1,0 +1,165 @@
+#include "baseline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "lab/results/report/mail.hpp"
+#include "lab/runs/noise.hpp"
+#include "lab/text/numbers.hpp"
+#include "lab/text/text.hpp"
+
+namespace pvlab {
+namespace {
+
+using RowKey = std::pair<std::string, Conditions>;
+
+// A change to a machine's profile is one of the things that a baseline should show.
+RowKey key_of(const SavedStudy& study, const Contender& contender) {
+  Conditions conditions = study.conditions_of(contender);
+  conditions.erase("machine_values");
+  return {contender.name, conditions};
+}
+
+u64 first_seed(const Contender& contender) { return contender.runs.front()->config.seed; }
+
+bool exceeds_noise(const Sample& before, const Sample& now) {
+  // Either may be too uncertain to be a denominator.
+  const auto excludes_one = [](const std::optional<Ratio>& ratio) {
+    return ratio && ratio->interval && (ratio->interval->low > 1 || ratio->interval->high < 1);
+  };
+  return excludes_one(ratio_of(now, before)) || excludes_one(ratio_of(before, now));
+}
+
+ChangeKind judge(const Contender& old, const Contender& current, const Change& change,
+                 double threshold) {
+  if (is_failure(old.status) != is_failure(current.status)) {
+    return is_failure(current.status) ? ChangeKind::broke : ChangeKind::mended;
+  }
+  if (old.status != RunStatus::ok || current.status != RunStatus::ok || !change.before ||
+      !change.now || was_starved(old) || was_starved(current)) {
+    return ChangeKind::unjudged;
+  }
+  const Sample& before = *change.before;
+  const Sample& now = *change.now;
+  const bool repeated = before.deviation && now.deviation;
+  const bool exact =
+      change.simulated && before.count == now.count && first_seed(old) == first_seed(current);
+  if (!repeated && !exact) {
+    return ChangeKind::unjudged;
+  }
+  if (std::abs(now.mean - before.mean) <= threshold * before.mean ||
+      (repeated && !exceeds_noise(before, now))) {
+    return ChangeKind::same;
+  }
+  return now.mean > before.mean ? ChangeKind::faster : ChangeKind::slower;
+}
+
+Change row_of(const ScenarioSummary& scenario, const Contender& contender, ChangeKind kind) {
+  Change change{.scenario = scenario.name,
+                .name = contender.name,
+                .simulated = scenario.config().engine == EngineKind::sim,
+                .kind = kind};
+  (kind == ChangeKind::removed ? change.before : change.now) = contender.digest.rate();
+  return change;
+}
+
+std::vector<Cell> cells_of(const Change& change) {
+  std::vector<Cell> cells{{printable(change.name)}};
+  for (const std::optional<Sample>& sample : {change.before, change.now}) {
+    std::ranges::copy(mean_and_deviation(sample), std::back_inserter(cells));
+  }
+  cells.push_back({show_if(change.ratio, [](const Ratio& ratio) {
+    return fmt::format("{:+.1f}%", 100 * (ratio.value - 1));
+  })});
+  const ChangeKind kind = change.kind;
+  const Tone tone = kind == ChangeKind::slower || kind == ChangeKind::broke    ? Tone::bad
+                    : kind == ChangeKind::faster || kind == ChangeKind::mended ? Tone::good
+                                                                               : Tone::faint;
+  cells.push_back({kind == ChangeKind::same ? "" : name_of(kind), tone});
+  return cells;
+}
+
+std::string tally_of(std::span<const Change> changes) {
+  std::map<ChangeKind, u64> counts;
+  for (const Change& change : changes) {
+    ++counts[change.kind];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, name_of(kind)));
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace
+
+std::string name_of(ChangeKind kind) {
+  constexpr std::array names{"same",   "faster",   "slower", "broke",
+                             "mended", "unjudged", "added",  "removed"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::vector<Change> changes_between(const SavedStudy& baseline, const SavedStudy& study,
+                                    double threshold) {
+  // Cells that differ only in their seed have one key.
+  std::map<RowKey, std::map<u64, const Contender*>> old_rows;
+  for (const ScenarioSummary& scenario : baseline.report().scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      old_rows[key_of(baseline, contender)].emplace(first_seed(contender), &contender);
+    }
+  }
+  std::vector<Change> changes;
+  std::set<RowKey> paired;
+  for (const ScenarioSummary& scenario : study.report().scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      Change& change = changes.emplace_back(row_of(scenario, contender, ChangeKind::added));
+      if (const auto found = old_rows.find(key_of(study, contender)); found != old_rows.end()) {
+        const auto& by_seed = found->second;
+        const auto same_seed = by_seed.find(first_seed(contender));
+        const Contender& old = *(same_seed == by_seed.end() ? by_seed.begin() : same_seed)->second;
+        paired.insert(found->first);
+        change.before = old.digest.rate();
+        if (change.before && change.now) {
+          change.ratio = ratio_of(*change.now, *change.before);
+        }
+        change.kind = judge(old, contender, change, threshold);
+      }
+    }
+  }
+  for (const ScenarioSummary& scenario : baseline.report().scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      if (!paired.contains(key_of(baseline, contender))) {
+        changes.push_back(row_of(scenario, contender, ChangeKind::removed));
+      }
+    }
+  }
+  return changes;
+}
+
+std::string render_changes(std::span<const Change> changes, double threshold, Colour colour) {
+  std::string text;
+  for (auto row = changes.begin(); row != changes.end();) {
+    const Change& first = *row;
+    Grid grid("lock");
+    grid.add_group("baseline", {"mean", "sd"});
+    grid.add_group("now", {"mean", "sd"});
+    grid.add_group("", {"change"});
+    grid.add_group("", {""}, Grid::Align::left);
+    for (; row != changes.end() && row->scenario == first.scenario; ++row) {
+      grid.add_row(cells_of(*row));
+    }
+    text += mail_paragraph(first.scenario + (first.simulated ? " (simulated)" : "")) +
+            grid.render(colour, mail_width) + "\n";
+  }
+  return text + mail_paragraph(fmt::format(
+                    "Against the baseline: {}. Means are acquisitions or IPI rounds a second. A "
+                    "change is marked if it is over {:g}% and beyond the noise (95% confidence).",
+                    tally_of(changes), 100 * threshold));
+}
+
+}  // namespace pvlab

@@ -1,0 +1,130 @@
+#include "noise.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lab/text/text.hpp"
+
+namespace pvlab {
+namespace {
+
+constexpr double tolerable_spread = 0.15;
+constexpr std::size_t most_named = 8;
+constexpr double crippling_lost_share = 0.25;
+
+double lost_share_of(const RunResult& run) { return run.noise ? run.noise->lost_share : 0; }
+
+// A lock that has collapsed varies wildly by nature, and loses clearly all the same.
+bool spread_matters(const Contender& contender) {
+  if (!contender.to_best || contender.digest.rate()->spread().value_or(0) <= tolerable_spread) {
+    return false;
+  }
+  const std::optional<Bounds>& interval = contender.to_best->interval;
+  return !interval || interval->high >= 0.5;
+}
+
+std::optional<std::string> busy_host_warning(std::span<const RunResult* const> runs) {
+  std::size_t disturbed = 0;
+  double worst = 0;
+  for (const RunResult* run : runs) {
+    const double lost = lost_share_of(*run);
+    disturbed += lost > tolerable_lost_share ? 1 : 0;
+    worst = std::max(worst, lost);
+  }
+  if (disturbed == 0) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "the host was busy: other work took up to {:.0f}% of the CPUs' time, in {} of {} runs. Stop "
+      "that work, or choose idle CPUs with --cpu-list.",
+      100 * worst, disturbed, runs.size());
+}
+
+std::optional<std::string> quota_warning(std::span<const RunResult* const> runs,
+                                         std::optional<double> quota) {
+  std::size_t busy = 0;
+  for (const RunResult* run : runs) {
+    const Config& config = run->config;
+    busy = std::max(busy, std::min<std::size_t>(config.cpus.size(), config.shape.total_vcpus()));
+  }
+  if (!quota || *quota >= static_cast<double>(busy)) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "a cgroup quota allows {:.3g} CPUs' worth of time and the runs used {}, so Linux may have "
+      "throttled them. Lower --pcpus, or raise the quota.",
+      *quota, busy);
+}
+
+}  // namespace
+
+bool was_starved(const Contender& contender) {
+  return std::ranges::any_of(contender.runs, [](const RunResult* run) {
+    const std::optional<IpiFigures> ipis = ipis_of(*run);
+    const bool did_nothing =
+        has_lock(run->config) ? run->total.acquisitions == 0 : ipis && ipis->rounds == 0;
+    return did_nothing && run->status == RunStatus::ok &&
+           lost_share_of(*run) > tolerable_lost_share;
+  });
+}
+
+bool was_starved(const ScenarioSummary& scenario) {
+  return std::ranges::any_of(scenario.contenders,
+                             [](const Contender& contender) { return was_starved(contender); });
+}
+
+std::optional<std::string> caveat_on(const ScenarioSummary& scenario) {
+  double worst = 0;
+  for (const Contender& contender : scenario.contenders) {
+    for (const RunResult* run : contender.runs) {
+      worst = std::max(worst, run->config.image ? 0 : lost_share_of(*run));
+    }
+  }
+  const std::string cause =
+      fmt::format("other work took up to {:.0f}% of the CPUs' time", 100 * worst);
+  if (scenario.contenders.size() > 1 && was_starved(scenario)) {
+    return "Not ranked: " + cause + ", and a run got nothing done.";
+  }
+  return worst > crippling_lost_share ? std::optional("Unreliable: " + cause + ".") : std::nullopt;
+}
+
+std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenarios,
+                                        std::optional<double> cpu_quota) {
+  std::vector<std::string> warnings;
+  const auto add = [&](const std::optional<std::string>& warning) {
+    if (warning && std::find(warnings.begin(), warnings.end(), *warning) == warnings.end()) {
+      warnings.push_back(*warning);
+    }
+  };
+  std::vector<const RunResult*> timed_runs;
+  std::vector<std::string> unsteady;
+  for (const ScenarioSummary& scenario : scenarios) {
+    for (const Contender& contender : scenario.contenders) {
+      for (const RunResult* run : contender.runs) {
+        std::for_each(run->warnings.begin(), run->warnings.end(), add);
+        if (!run->config.image && run->config.engine != EngineKind::sim) {
+          timed_runs.push_back(run);
+        }
+      }
+      if (spread_matters(contender)) {
+        unsteady.push_back(fmt::format("{} ({})", contender.name, scenario.name));
+      }
+    }
+  }
+  add(busy_host_warning(timed_runs));
+  add(quota_warning(timed_runs, cpu_quota));
+  if (const std::size_t count = unsteady.size(); count > most_named + 1) {
+    unsteady.resize(most_named);
+    unsteady.push_back(fmt::format("and {} more", count - most_named));
+  }
+  if (!unsteady.empty()) {
+    add(fmt::format(
+        "throughput varied by more than {:.0f}% between repetitions of {}. Raise --duration or "
+        "--repeat.",
+        100 * tolerable_spread, join(unsteady, ", ")));
+  }
+  return warnings;
+}
+
+}  // namespace pvlab

@@ -1,0 +1,44 @@
+// From a study's file to the runs of each of its points.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lab/experiment/result.hpp"
+#include "lab/runs/plan.hpp"
+#include "study_file.hpp"
+
+namespace pvlab::reproduce {
+
+// How a study is to be run.
+struct Form {
+  EngineKind engine = EngineKind::sim;
+  bool quick = false;
+  std::vector<HostCpu> host_cpus;  // for KVM
+  Settings overrides;              // from the command line
+};
+
+struct Point {
+  const Case* of = nullptr;
+  Row row;  // without the published figures if it has been scaled down
+  bool is_scaled = false;
+  Request baseline;
+  Request contender;
+};
+
+// Both throw InputError. The points refer to the study's cases.
+std::vector<Point> points_of(const StudyFile& study, const Form& form);
+// The baseline of a row at full size, as --fit runs it with these values.
+Request fitting_request(const StudyFile& study, const Case& one, const Row& row,
+                        const Settings& trial);
+
+// Adds a run for each repetition. Throws InputError if the plan grows too long.
+void add_runs(StudyPlan& plan, const Request& request, const std::string& scenario);
+// Point by point: the baseline's repetitions in turn with the contender's.
+StudyPlan plan_of(std::span<const Point> points);
+
+// Of one VM, on average.
+double operations_per_second(const RunResult& run);
+
+}  // namespace pvlab::reproduce

@@ -1,0 +1,246 @@
+#include "reproduction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lab/options/machines.hpp"
+#include "lab/options/rerun.hpp"
+#include "lab/text/numbers.hpp"
+#include "scale.hpp"
+
+namespace pvlab::reproduce {
+namespace {
+
+std::optional<double> error_of(std::optional<double> own, std::optional<double> published) {
+  return own && published ? std::optional(*own / *published - 1) : std::nullopt;
+}
+
+std::optional<Bounds> bounds_of(const std::vector<double>& values) {
+  if (values.empty()) {
+    return std::nullopt;
+  }
+  const auto [least, greatest] = std::minmax_element(values.begin(), values.end());
+  return Bounds{*least, *greatest};
+}
+
+std::optional<double> study_ratio(const StudyFile& study, double baseline, double contender) {
+  if (study.ratio_is_slowdown) {
+    std::swap(baseline, contender);
+  }
+  return baseline > 0 ? std::optional(contender / baseline) : std::nullopt;
+}
+
+PointResult result_of(const StudyFile& study, const Point& point,
+                      std::span<const Measurement> runs) {
+  const Config& config = point.baseline.config;
+  PointResult result{.case_name = point.of->name,
+                     .model = point.of->model,
+                     .curve = point.of->curve,
+                     .row = point.row,
+                     .vms = config.shape.vms,
+                     .vcpus = config.shape.vcpus_per_vm,
+                     .pcpus = static_cast<u32>(config.cpus.size()),
+                     .seeds = point.baseline.repetitions,
+                     .is_fitted = point.of->is_fitted && point.row.baseline,
+                     .baseline = {.command = rerun_command(config)},
+                     .contender = {.command = rerun_command(point.contender.config)}};
+  const auto take = [&](SideResult& side, const RunResult& run) {
+    add_run(side.tally, run);
+    if (is_failure(run.status) && result.failure.empty()) {
+      result.failure = fmt::format("{} ({})", run.failure, rerun_command(run.config));
+    }
+    const double rate = operations_per_second(run);
+    side.operations_per_s += rate / result.seeds;
+    return rate;
+  };
+  std::vector<double> ratios;
+  for (std::size_t i = 0; i < runs.size(); i += 2) {
+    const double baseline = take(result.baseline, runs[i].result);
+    const double contender = take(result.contender, runs[i + 1].result);
+    if (const std::optional<double> ratio = study_ratio(study, baseline, contender)) {
+      ratios.push_back(*ratio);
+    }
+  }
+  if (result.failure.empty()) {
+    result.ratio =
+        study_ratio(study, result.baseline.operations_per_s, result.contender.operations_per_s);
+    result.spread = ratios.size() > 1 ? bounds_of(ratios) : std::nullopt;
+    result.contention = figure_of("baseline.in_use/elapsed", result.baseline.tally, {});
+  }
+  return result;
+}
+
+// Also puts the model's baselines into the published unit.
+ModelResult assess_model(const Model& model, std::span<PointResult* const> points) {
+  ModelResult result{model};
+  std::vector<BaselinePair> pairs;
+  for (const PointResult* point : points) {
+    if (point->is_fitted && point->row.baseline) {
+      pairs.push_back({*point->row.baseline, point->baseline.operations_per_s});
+    }
+  }
+  if (pairs.empty()) {
+    return result;
+  }
+  const double scale = best_scale(model, pairs);
+  result.scale = scale;
+  std::vector<double> errors;
+  for (PointResult* point : points) {
+    const double rate = point->baseline.operations_per_s / scale;
+    if (point->row.baseline && rate > 0) {
+      point->baseline_in_unit = model.lower_is_better ? 1 / rate : rate;
+    }
+    if (point->is_fitted) {
+      errors.push_back(std::abs(point->baseline_error().value_or(1)));
+    }
+  }
+  result.mean_error = sample_of(errors).mean;
+  return result;
+}
+
+PlacedGain place_gain(const Gain& gain, std::span<const PointResult> points) {
+  PlacedGain placed{gain};
+  const PointResult* before = nullptr;
+  for (const PointResult& point : points) {
+    if (point.case_name != gain.curve) {
+      continue;
+    }
+    placed.threads = point.vcpus;
+    placed.option = point.curve;
+    if (before != nullptr && !placed.place && point.ratio && before->ratio &&
+        *point.ratio != *before->ratio) {
+      const double part = (gain.ratio - *before->ratio) / (*point.ratio - *before->ratio);
+      if (part >= 0 && part <= 1) {
+        placed.place = {
+            before->row.step, point.row.step,
+            std::lerp(before->contention.value_or(0), point.contention.value_or(0), part)};
+      }
+    }
+    before = &point;
+  }
+  return placed;
+}
+
+// Absent if any of the points has no such value.
+std::optional<Bounds> measure(const Target& target, const Choice& choice,
+                              std::span<const PointResult> points) {
+  using Measure = Target::Measure;
+  std::vector<double> values;
+  for (const PointResult& point : points) {
+    if (!choice.includes(point.case_name, point.row)) {
+      continue;
+    }
+    const std::optional<double> value =
+        target.measure == Measure::ratio ? point.ratio
+        : target.measure == Measure::figure
+            ? figure_of(target.figure, point.baseline.tally, point.contender.tally)
+            : point.error();
+    if (!value) {
+      return std::nullopt;
+    }
+    values.push_back(std::abs(*value));
+  }
+  if (target.measure == Measure::mean_error && !values.empty()) {
+    values = {sample_of(values).mean};
+  }
+  return bounds_of(values);
+}
+
+Verdict judge(const Target& target, std::span<const PointResult> points) {
+  const std::optional<Bounds> found = measure(target, target.points, points);
+  bool holds = found && found->low >= target.allowed.low && found->high <= target.allowed.high;
+  if (holds && !target.below.empty()) {
+    const std::optional<Bounds> above = measure(target, {{target.below}}, points);
+    holds = above && found->high < above->low;
+  }
+  return {target, found, holds};
+}
+
+// Of the last point that the study names. The quick form may have only a smaller one of its case.
+void explain(const StudyFile& study, Reproduction& into) {
+  Choice choice = study.explained;
+  if (into.quick) {
+    choice.threads.reset();
+  }
+  const auto point = std::find_if(
+      into.simulated.rbegin(), into.simulated.rend(),
+      [&](const PointResult& one) { return one.ratio && choice.includes(one.case_name, one.row); });
+  if (point == into.simulated.rend()) {
+    return;
+  }
+  into.explained = fmt::format("{}, {}", point->case_name, counted(point->vcpus, "thread"));
+  if (!point->curve.empty()) {
+    into.explained += fmt::format(", {} {}", point->curve, point->row.step);
+  }
+  for (const std::string& sentence : study.why) {
+    into.why.push_back(fill_in(sentence, point->baseline.tally, point->contender.tally));
+  }
+}
+
+}  // namespace
+
+std::optional<double> PointResult::error() const { return error_of(ratio, row.ratio); }
+
+std::optional<double> PointResult::baseline_error() const {
+  return error_of(baseline_in_unit, row.baseline);
+}
+
+std::vector<PointResult> results_of(const StudyFile& study, std::span<const Point> points,
+                                    std::span<const Measurement> runs) {
+  std::vector<PointResult> results;
+  for (const Point& point : points) {
+    const std::size_t count = std::size_t{2} * point.baseline.repetitions;
+    if (runs.size() < count ||
+        std::any_of(
+            runs.begin(), runs.begin() + static_cast<std::ptrdiff_t>(count),
+            [](const Measurement& run) { return run.result.status == RunStatus::interrupted; })) {
+      break;
+    }
+    results.push_back(result_of(study, point, runs.first(count)));
+    runs = runs.subspan(count);
+  }
+  return results;
+}
+
+Reproduction assess(const StudyFile& study, std::span<const Point> planned,
+                    std::vector<PointResult> simulated, bool quick) {
+  Reproduction result{.study = study.name,
+                      .title = study.title,
+                      .source = study.source,
+                      .baseline_name = study.baseline.name,
+                      .contender_name = study.contender.name,
+                      .ratio_is_slowdown = study.ratio_is_slowdown,
+                      .quick = quick,
+                      .simulated = std::move(simulated)};
+  if (!planned.empty()) {
+    const MachineProfile& machine = *planned.front().baseline.config.machine;
+    result.machine = fmt::format("{} ({})", machine.name, describe_topology(machine.topology));
+  }
+  for (std::size_t model = 0; model < study.models.size(); ++model) {
+    std::vector<PointResult*> points;
+    for (PointResult& point : result.simulated) {
+      if (point.model == model && point.failure.empty()) {
+        points.push_back(&point);
+      }
+    }
+    if (std::any_of(study.cases.begin(), study.cases.end(),
+                    [&](const Case& one) { return one.model == model; })) {
+      result.models.push_back(assess_model(study.models[model], points));
+    }
+  }
+  explain(study, result);
+  if (quick || planned.empty() || result.simulated.size() != planned.size()) {
+    return result;
+  }
+  for (const Gain& gain : study.gains) {
+    result.gains.push_back(place_gain(gain, result.simulated));
+  }
+  for (const Target& target : study.targets) {
+    result.verdicts.push_back(judge(target, result.simulated));
+  }
+  return result;
+}
+
+}  // namespace pvlab::reproduce

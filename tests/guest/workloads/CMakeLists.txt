@@ -1,0 +1,1 @@
+pvlab_test(workloads pvlab_lab)

@@ -1,0 +1,200 @@
+// Each parameter of the mixed workload, and the figures for nodes and neighbours.
+#include "experiments.hpp"
+#include "guest/workloads/protected_data.hpp"
+#include "lab/experiment/measure/setup.hpp"
+#include "lab/options/placement.hpp"
+#include "lab/results/report/report.hpp"
+#include "locks/hardware.hpp"
+
+namespace pvlab {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Saturated, so that the lock sets the pace.
+u64 acquisitions(const std::string& workload, const std::string& lock = "ticket") {
+  return figures_of_good(
+             simulated({{"workload", workload}, {"lock", lock}, {"hold", "5us"}, {"think", "0"}}))
+      .acquisitions;
+}
+
+std::string refusal(const Values& values) {
+  try {
+    resolve({simulated(values)}, allowed_cpus());
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(Mixed, HashedLocksAreHeldAtOnceAndAHotOneIsNot) {
+  const u64 one = acquisitions("mixed");
+  EXPECT_NEAR(ratio(one, acquisitions("simple")), 1, 0.02);
+  EXPECT_NEAR(ratio(acquisitions("hashed:locks=1024"), one), 4, 0.3);
+  EXPECT_NEAR(ratio(acquisitions("hashed:locks=1024:hot=100"), one), 1, 0.02);
+  EXPECT_NEAR(ratio(acquisitions("mixed:hot=100:hot-hold=200"), one), 0.5, 0.03);
+}
+
+TEST(Mixed, ReadersShareOnlyALockWithASharedMode) {
+  const u64 writers = acquisitions("mixed");
+  EXPECT_NEAR(ratio(acquisitions("mixed:readers=100"), writers), 1, 0.1);
+  EXPECT_GT(ratio(acquisitions("mixed:readers=100", "qrwlock"), writers), 3.5);
+}
+
+TEST(Mixed, AReaderNoticesAnyWriterThatOverlapsIt) {
+  using P = HardwareAtomics;
+  using namespace guest;
+  const Writer writer(CpuId{0}, NodeId{0});
+  DataLine data{};
+  const Entered before = enter_reading<P>(&data, 1);
+  EXPECT_TRUE(leave_reading<P>(&data, before));
+  const Entered writing = enter_writing<P>(&data, 1, writer);
+  const Entered during = enter_reading<P>(&data, 1);
+  EXPECT_FALSE(leave_reading<P>(&data, before));
+  EXPECT_TRUE(leave_writing<P>(&data, writing, writer));
+  EXPECT_FALSE(leave_reading<P>(&data, before));
+  EXPECT_FALSE(leave_reading<P>(&data, during));
+  EXPECT_TRUE(leave_reading<P>(&data, enter_reading<P>(&data, 1)));
+}
+
+TEST(Mixed, SharesAndOperationsAreAsAsked) {
+  const Figures figures =
+      figures_of_good(simulated({{"workload", "mixed:readers=30:trylock=60:acquisitions=5"}}));
+  EXPECT_NEAR(ratio(count_of(figures, AcquisitionKind::read), figures.acquisitions), 0.3, 0.03);
+  EXPECT_NEAR(ratio(count_of(figures, AcquisitionKind::trylock), figures.acquisitions), 0.6, 0.03);
+  EXPECT_NEAR(ratio(figures.acquisitions, figures.operations), 5, 0.05);
+  const Figures simple = figures_of_good(simulated({}));
+  EXPECT_EQ(simple.operations, simple.acquisitions);
+}
+
+TEST(Mixed, VaryingKeepsTheMeanAndLongHoldsAddToIt) {
+  const u64 steady = acquisitions("mixed");
+  EXPECT_NEAR(ratio(acquisitions("mixed:vary=100"), steady), 1, 0.07);
+  EXPECT_NEAR(ratio(acquisitions("mixed:long-every=2:long-hold=15us"), steady), 0.5, 0.05);
+}
+
+TEST(Mixed, EveryFlushIsAnsweredByItsTargets) {
+  for (const std::string when : {"in-lock", "after-unlock"}) {
+    const Figures figures =
+        figures_of_good(simulated({{"workload", "unmap:targets=2:flush=" + when}}));
+    const IpiFigures ipis = figures.ipis.value();
+    EXPECT_GT(ipis.rounds, 50);
+    EXPECT_NEAR(ratio(ipis.rounds, figures.operations), 1, 0.05);
+    EXPECT_EQ(ipis.sent, 2 * ipis.rounds);
+    EXPECT_NEAR(ratio(ipis.received, ipis.sent), 1, 0.05);
+  }
+}
+
+TEST(Mixed, HandlersTakeLocksOnNativeThreadsToo) {
+  u64 in_handlers = 0;
+  for (int round = 0; round < 50 && in_handlers == 0; ++round) {
+    const Values values{{"engine", "native"},
+                        {"lock", "tas"},
+                        {"workload", "stress"},
+                        {"vcpus", "2"},
+                        {"duration", "50ms"}};
+    in_handlers = count_of(figures_of_good(values), AcquisitionKind::in_interrupt);
+  }
+  EXPECT_GT(in_handlers, 0);
+}
+
+TEST(Mixed, OneVcpuSendsNoIpis) {
+  const Figures figures =
+      figures_of_good(simulated({{"workload", "stress:flush-every=1"}, {"vcpus", "1"}}));
+  EXPECT_GT(figures.operations, 0);
+  EXPECT_FALSE(figures.ipis);
+  EXPECT_EQ(figures.handovers.total, 0);
+}
+
+TEST(Mixed, RefusesWhatCannotRun) {
+  EXPECT_THAT(refusal({{"workload", "stress:flush=in-lock"}}), HasSubstr("would deadlock"));
+  EXPECT_THAT(refusal({{"workload", "unmap:flush=in-lock"}, {"switch", "masked-halt"}}),
+              HasSubstr("would deadlock under masked-halt"));
+  EXPECT_THAT(refusal({{"workload", "hashed:locks=1024"}, {"lines", "17"}}),
+              HasSubstr("the limit is 16384"));
+  EXPECT_THAT(refusal({{"neighbour-lock", "tas"}, {"vms", "1"}}), HasSubstr("no neighbour"));
+  EXPECT_THAT(refusal({{"neighbour-lock", "tas"}, {"neighbour-workload", "busy"}}),
+              HasSubstr("has no lock"));
+}
+
+TEST(Nodes, TwoVcpusHandOverWithinOneNodeAndAcrossTwo) {
+  const Values pair =
+      simulated({{"vcpus", "2"}, {"lock", "ticket"}, {"think", "0"}, {"hold", "2us"}});
+  const Figures one = figures_of_good(with({{"nodes", "1"}}, pair));
+  EXPECT_NEAR(ratio(one.handovers.total, one.acquisitions), 1, 0.01);
+  EXPECT_EQ(one.handovers.share_on_node(), 1);
+  EXPECT_EQ(figures_of_good(with({{"nodes", "2"}}, pair)).handovers.share_on_node(), 0);
+}
+
+TEST(Nodes, EachHasTheLongestWaitOfItsOwnVcpus) {
+  const RunResult result = run(simulated({{"nodes", "2"}, {"workload", "torture"}}));
+  ASSERT_EQ(result.total.nodes.size(), 2);
+  for (const NodeId node : result.total.nodes.ids()) {
+    const VcpuResult& first = result.vcpus.at(2 * number(node));
+    const VcpuResult& second = result.vcpus.at(2 * number(node) + 1);
+    EXPECT_EQ(result.total.nodes[node].longest_wait,
+              std::max(first.longest_wait, second.longest_wait));
+    EXPECT_EQ(result.total.nodes[node].acquisitions, first.acquisitions + second.acquisitions);
+  }
+}
+
+TEST(Nodes, GuestNodesGoToTheHostsOwn) {
+  std::vector<HostCpu> allowed;
+  for (u32 cpu = 0; cpu < 16; ++cpu) {
+    allowed.push_back(HostCpu{cpu});
+  }
+  const auto four_a_node = [](HostCpu cpu) { return NodeId{number(cpu) / 4}; };
+  EXPECT_THAT(choose_host_cpus(allowed, 2, 1, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
+  EXPECT_THAT(choose_host_cpus(allowed, 2, 5, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
+  const Config config{
+      .shape = {1, 4}, .nodes = 2, .cpus = choose_host_cpus(allowed, 4, 2, four_a_node)};
+  EXPECT_THAT(config.cpus, ElementsAre(HostCpu{0}, HostCpu{1}, HostCpu{4}, HostCpu{5}));
+
+  IdVector<PcpuId, NodeId> nodes;
+  for (const HostCpu cpu : config.cpus) {
+    nodes.push_back(four_a_node(cpu));
+  }
+  const IdVector<VcpuId, PcpuId> homes = hypervisor_settings(config, nodes, {}).scheduler.homes;
+  for (const VcpuId vcpu : homes.ids()) {
+    EXPECT_EQ(nodes[homes[vcpu]], guest_node(config, config.shape.cpu_of(vcpu)));
+  }
+}
+
+TEST(Neighbours, KeepTheirLockAndAreReportedAlone) {
+  const Values values = simulated({{"lock", "tas,mcs"},
+                                   {"neighbour-lock", "ticket"},
+                                   {"neighbour-workload", "hashed"},
+                                   {"nodes", "2"},
+                                   {"repeat", "1"}});
+  const Study study = run_study(plan_comparison({values}, allowed_cpus()), {.run = run_experiment});
+  const std::vector<ScenarioSummary> scenarios = summarise(study);
+  ASSERT_EQ(scenarios.size(), 1);
+  const Contender second = narrow_to(scenarios[0], VmId{1}).contenders.at(1);
+  const RunResult& result = *second.runs.at(0);
+  EXPECT_EQ(second.name, "mcs,ticket");
+  EXPECT_EQ(result.config.programs[VmId{0}].workload.name, "simple");
+  EXPECT_EQ(second.digest.throughput.value().mean, throughput_of(result, VmId{1}));
+
+  const Report report{.runs = study.runs, .scenarios = scenarios};
+  EXPECT_THAT(render_table(report, Colour::off),
+              testing::AllOf(HasSubstr("vm1 alone: hashed"), HasSubstr("node 1")));
+  const std::string longest = std::to_string(result.total.nodes[NodeId{1}].longest_wait.count());
+  EXPECT_THAT(render_csv(report), HasSubstr(" " + longest + ","));
+  EXPECT_THAT(render_json(report), HasSubstr("\"share_on_node\": 0."));
+}
+
+TEST(RingZero, WarnsWhereItIsEmulated) {
+  try {
+    require_kvm("/dev/kvm");
+  } catch (const HostError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const RunResult result = run(
+      {{"engine", "kvm"}, {"ring", "0"}, {"vcpus", "1"}, {"duration", "1ms"}, {"timeout", "60s"}});
+  EXPECT_EQ(testing::Matches(testing::Contains(HasSubstr("emulates ring 0")))(result.warnings),
+            examine_kvm("/dev/kvm").emulates_ring0());
+}
+
+}  // namespace
+}  // namespace pvlab

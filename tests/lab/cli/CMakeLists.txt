@@ -1,0 +1,12 @@
+find_package(nlohmann_json REQUIRED)
+pvlab_test(cli pvlab_lab nlohmann_json::nlohmann_json)
+add_dependencies(cli_tests pvlab)
+target_compile_definitions(cli_tests PRIVATE PVLAB_PROGRAM="$<TARGET_FILE:pvlab>")
+
+if(PVLAB_HAS_KVM)
+  pvlab_add_guest(echo_guest echo_guest.c)
+  add_dependencies(cli_tests echo_guest)
+  target_compile_definitions(cli_tests PRIVATE ECHO_GUEST="$<TARGET_FILE:echo_guest>")
+else()
+  target_compile_definitions(cli_tests PRIVATE ECHO_GUEST="")
+endif()

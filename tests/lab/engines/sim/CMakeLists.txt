@@ -1,0 +1,1 @@
+pvlab_test(sim pvlab_lab)

@@ -1,0 +1,1 @@
+pvlab_test(measure pvlab_lab)

@@ -1,0 +1,11 @@
+find_package(nlohmann_json REQUIRED)
+pvlab_test(trace pvlab_lab nlohmann_json::nlohmann_json)
+add_dependencies(trace_tests pvlab)
+target_compile_definitions(trace_tests PRIVATE PVLAB_PROGRAM="$<TARGET_FILE:pvlab>")
+
+if(PVLAB_HAS_KVM)
+  add_dependencies(trace_tests echo_guest)
+  target_compile_definitions(trace_tests PRIVATE ECHO_GUEST="$<TARGET_FILE:echo_guest>")
+else()
+  target_compile_definitions(trace_tests PRIVATE ECHO_GUEST="")
+endif()

@@ -1,0 +1,1 @@
+pvlab_test(options pvlab_lab)

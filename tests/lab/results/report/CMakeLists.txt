@@ -1,0 +1,1 @@
+pvlab_test(report pvlab_lab)

@@ -1,0 +1,1 @@
+pvlab_test(study pvlab_lab)

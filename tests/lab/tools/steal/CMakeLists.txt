@@ -1,0 +1,10 @@
+find_package(nlohmann_json REQUIRED)
+pvlab_test(steal pvlab_lab nlohmann_json::nlohmann_json)
+if(PVLAB_HAS_KVM)
+  pvlab_add_guest(steal_guest guests/spin_or_wait.c)
+  target_link_libraries(steal_guest PRIVATE pvlab_warnings)
+  add_dependencies(steal_tests steal_guest)
+endif()
+add_dependencies(steal_tests pvlab)
+target_compile_definitions(steal_tests PRIVATE
+  PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" STEAL_GUEST="${CMAKE_CURRENT_BINARY_DIR}/steal_guest.elf")

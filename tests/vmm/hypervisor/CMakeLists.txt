@@ -1,0 +1,1 @@
+pvlab_test(hypervisor pvlab_lab)

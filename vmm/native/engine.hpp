@@ -1,9 +1,0 @@
-#pragma once
-
-#include "vmm/experiment/run.hpp"
-
-namespace pvlab::native {
-
-RunResult run(const Config& config, const RunHooks& hooks);
-
-}  // namespace pvlab::native
