@@ -53,10 +53,13 @@ struct CnaSettings : PlainSettings {
 };
 
 template <Platform P>
-struct CnaPolicy : PlainPolicy<P, CnaNode, CnaSettings> {
+struct CnaPolicy : private PlainPolicy<P, CnaNode, CnaSettings> {
   using Plain = PlainPolicy<P, CnaNode, CnaSettings>;
   using Node = CnaNode;
-  using Plain::settings;
+  using Settings = CnaSettings;
+  using Plain::settings, Plain::boot, Plain::lock_without_queue, Plain::count_queueing,
+      Plain::try_before_queueing, Plain::is_open_to_arrivals, Plain::exchange_tail,
+      Plain::wait_until_head, Plain::unlock;
 
   static void prepare(Node& node, u32 tail) {
     P::write(node.tail, tail);

@@ -91,10 +91,12 @@ class TimedHalt {
 };
 
 template <Platform P>
-struct PvPolicy : PlainPolicy<P, PvNode, PvSettings> {
+struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
+  using Plain = PlainPolicy<P, PvNode, PvSettings>;
   using Node = PvNode;
+  using Settings = PvSettings;
   using Hash = PvHash<P, Node>;
-  using PlainPolicy<P, PvNode, PvSettings>::settings;
+  using Plain::settings, Plain::boot, Plain::exchange_tail, Plain::try_leave_empty_queue;
 
   static bool lock_without_queue(LockWord& /*word*/, u32 /*found*/) { return false; }
 

@@ -1,9 +1,9 @@
-// Linux's queued spinlock, with the steps that its variants change left to a policy.
+// Linux's queued spinlock. The steps that its variants change are the hooks of a policy.
 //
 // An arrival that finds the word zero sets locked. One that finds only locked sets pending, waits
-// on the word without a node, and then trades pending for locked. All others put their node in the
-// tail and queue. The head waits until locked and pending are both clear and sets locked; it then
-// clears the tail if that is its own, or else makes its successor head.
+// on the word without a node, and then trades pending for locked. All others put their MCS node in
+// the tail and queue. The head waits until locked and pending are both clear and sets locked; it
+// then clears the tail if that is its own, or else makes its successor head.
 //
 // Only the head of the queue and the pending waiter poll the word. A node is free again as soon as
 // the lock is taken, so unlocking needs none.
@@ -34,7 +34,40 @@ struct PlainSettings {
   }
 };
 
-// The steps as the plain lock takes them. A variant derives from this and replaces some.
+// The hooks, in the order of their use. Above each is what it stands for in Linux's qspinlock, its
+// paravirt variant, or the CNA patch.
+template <class Policy>
+concept QueuePolicy = requires(LockWord& word, u32 value, typename Policy::Node& node) {
+  typename Policy::Settings;
+  // native_pv_lock_init(), __pv_init_lock_hash()
+  Policy::boot();
+  // virt_spin_lock(), and the pending path of queued_spin_lock_slowpath()
+  { Policy::lock_without_queue(word, value) } -> std::convertible_to<bool>;
+  // lockevent_inc(lock_slowpath)
+  Policy::count_queueing();
+  // pv_init_node(), cna_init_node()
+  Policy::prepare(node, value);
+  // queued_spin_trylock(), pv_hybrid_queued_unfair_trylock()
+  { Policy::try_before_queueing(word) } -> std::convertible_to<bool>;
+  // The test of the word with which those two begin
+  { Policy::is_open_to_arrivals(value) } -> std::convertible_to<bool>;
+  // xchg_tail()
+  { Policy::exchange_tail(word, value) } -> std::convertible_to<u32>;
+  // pv_wait_node(), arch_mcs_spin_lock_contended()
+  Policy::wait_until_head(node, node);
+  // pv_wait_head_or_lock(), cna_wait_head_or_lock(), and the head's atomic_cond_read_acquire()
+  { Policy::wait_as_head(word, node) } -> std::convertible_to<u32>;
+  // The CNA patch's try_clear_tail(), cna_try_clear_tail()
+  { Policy::try_leave_empty_queue(word, value, node) } -> std::convertible_to<bool>;
+  // arch_mcs_spin_unlock_contended(), pv_kick_node(), cna_lock_handoff()
+  Policy::make_head(word, node, node);
+  // queued_spin_unlock(), __pv_queued_spin_unlock()
+  Policy::unlock(word);
+};
+
+// The hooks of the plain lock. A variant derives from this privately, defines the hooks that it
+// replaces, and lists those that it keeps in a using-declaration. A misspelt hook then leaves the
+// real one private, and QueuePolicy fails. With a public base, the default would hide the mistake.
 template <Platform P, class NodeType = PlainNode, class SettingsType = PlainSettings>
 struct PlainPolicy {
   using Node = NodeType;
@@ -125,7 +158,7 @@ struct PlainPolicy {
   static void unlock(LockWord& word) { P::store(locked_byte(word), 0, Order::release); }
 };
 
-template <Platform P, class Policy>
+template <Platform P, QueuePolicy Policy>
 class QueuedLock {
  public:
   using Settings = typename Policy::Settings;

@@ -9,7 +9,14 @@ namespace pvlab {
 namespace queued {
 
 template <Platform P>
-struct VirtPolicy : PlainPolicy<P> {
+struct VirtPolicy : private PlainPolicy<P> {
+  using Plain = PlainPolicy<P>;
+  using Node = PlainNode;
+  using Settings = PlainSettings;
+  using Plain::settings, Plain::count_queueing, Plain::prepare, Plain::try_before_queueing,
+      Plain::is_open_to_arrivals, Plain::exchange_tail, Plain::wait_until_head, Plain::wait_as_head,
+      Plain::try_leave_empty_queue, Plain::make_head, Plain::unlock;
+
   struct Switch {
     bool use_test_and_set = false;
   };
@@ -20,7 +27,7 @@ struct VirtPolicy : PlainPolicy<P> {
 
   static bool lock_without_queue(LockWord& word, u32 found) {
     if (!P::template per_vm<Switch>().use_test_and_set) {
-      return PlainPolicy<P>::lock_without_queue(word, found);
+      return Plain::lock_without_queue(word, found);
     }
     P::count(Event::virt_test_and_set);
     test_and_set<P>(word.whole);
