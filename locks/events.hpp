@@ -26,6 +26,7 @@ enum class EventGroup : u8 {
 };
 
 // New events go last, so that the others keep their numbers.
+// In steady's names, an "expired" head has timed out, and a "wary" CPU uses test-and-set.
 #define PVLAB_LOCK_EVENTS(EVENT)           \
   EVENT(lock_pending, pending)             \
   EVENT(lock_slowpath, queue)              \

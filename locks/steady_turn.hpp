@@ -1,4 +1,6 @@
-// A head's turn at `steady`, and whose turn follows it.
+// How a head of `steady` chooses its successor. CPUs take turns as the head in round-robin order,
+// NUMA node by NUMA node, and preempted ones are skipped. So while all run, a queued waiter is the
+// head after one batch on each node and one turn of each CPU. docs/steady.md has the exceptions.
 #pragma once
 
 #include "steady_queue.hpp"
@@ -10,66 +12,63 @@ namespace pvlab::steady {
 
 struct Successor {
   u32 head = 0;  // as the word's head bits, which are 0 for nobody
-  Ticks visit_ends = no_visit;
+  Ticks batch_end = no_batch;
 };
 
+// The head's position in the round-robin order, and its NUMA batch.
 template <Platform P>
 class Turn {
  public:
   Turn() = default;
-  // For a head that was not called. It repeats no round.
-  explicit Turn(CpuId whose) : whose_(whose) {}
+  // For a head that took its place by itself. It has no batch.
+  explicit Turn(CpuId position) : position_(position) {}
 
-  // Another round pays only where the same CPUs keep coming back, which their habit shows.
-  static Turn as_called(Ticks visit_ends, const void* lock) {
+  // For a head that its predecessor chose.
+  static Turn inherit(Ticks batch_end, const void* lock) {
     Turn turn(P::cpu());
-    if (visit_ends != visit_begins) {
-      turn.visit_ends_ = visit_ends;
+    if (batch_end != new_batch) {
+      turn.batch_end_ = batch_end;
     } else if (History<P>::expects_queue(lock)) {
-      turn.visit_ends_ = Visit<P>::begin();
+      // A batch pays only where the same CPUs keep coming back.
+      turn.batch_end_ = NumaBatch<P>::begin();
     }
     return turn;
   }
 
   [[nodiscard]] Successor choose_successor(const Queue<P>& queue) const {
-    u32 skipped = 0;
-    const std::optional<CpuId> next = queue.next_after(whose_, [&](CpuId cpu) {
-      const bool is_preempted = P::is_preempted(cpu);
-      skipped += is_preempted ? 1 : 0;
-      return !is_preempted;
-    });
+    const auto [next, skipped] = queue.next_after(position_);
     if (skipped != 0) {
       P::count(Event::steady_skip, skipped);
-      Surplus<P>::note_preempted(skipped);
+      Backoff<P>::record_preempted(skipped);
     }
     if (!next) {
       return {};
     }
-    if (P::node_of(*next) == P::node_of(whose_)) {
-      return {headed_by(*next), visit_ends_};
+    if (P::node_of(*next) == P::node_of(position_)) {
+      return {headed_by(*next), batch_end_};
     }
-    // Only a move to another node begins a visit, so nothing on a node can prolong one.
-    return start_of_another_round(queue).value_or(Successor{headed_by(*next), visit_begins});
+    // Only a move to another node begins a batch, so nothing on a node can prolong one.
+    return restart_on_same_node(queue).value_or(Successor{headed_by(*next), new_batch});
   }
 
  private:
-  [[nodiscard]] std::optional<Successor> start_of_another_round(const Queue<P>& queue) const {
-    const Ticks visit_ends = Visit<P>::rest_of(visit_ends_);
-    if (visit_ends == no_visit) {
+  // Returns the node's first waiter, or nothing if the batch is over.
+  [[nodiscard]] std::optional<Successor> restart_on_same_node(const Queue<P>& queue) const {
+    const Ticks batch_end = NumaBatch<P>::resume(batch_end_);
+    if (batch_end == no_batch) {
       return std::nullopt;
     }
-    const std::optional<CpuId> first = queue.next_after(
-        whose_, [](CpuId cpu) { return !P::is_preempted(cpu); }, Queue<P>::Among::same_node);
+    const std::optional<CpuId> first = queue.next_after(position_, Among::same_node).cpu;
     if (!first) {
-      Visit<P>::suspend();
+      NumaBatch<P>::suspend();
       return std::nullopt;
     }
     P::count(Event::steady_round_repeated);
-    return Successor{headed_by(*first), visit_ends};
+    return Successor{headed_by(*first), batch_end};
   }
 
-  CpuId whose_{};  // a head that replaces another takes its place in the round
-  Ticks visit_ends_ = no_visit;
+  CpuId position_{};  // this CPU, or the head that it replaced
+  Ticks batch_end_ = no_batch;
 };
 
 }  // namespace pvlab::steady

@@ -1,4 +1,5 @@
-// How long the turns of `steady` may stay on one node.
+// NUMA batching in `steady`. A batch is a time in which the round-robin order starts again on the
+// same node instead of moving to the next, so that the lock's cache lines stay there.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +8,9 @@
 
 namespace pvlab::steady {
 
+// Each CPU counts once, and caches the result.
 template <Platform P>
-u32 cpus_of_own_node() {
+u32 count_own_node_cpus() {
   struct OwnNode {
     u32 cpus;  // 0 until counted
   };
@@ -23,39 +25,40 @@ u32 cpus_of_own_node() {
   return P::read(known);
 }
 
-// A visit is given by its end. These two stand in for one.
-inline constexpr Ticks no_visit{1};
-inline constexpr Ticks visit_begins = Ticks::never();
+// Each head passes the time at which the batch ends to the next head, or else one of these.
+inline constexpr Ticks no_batch{1};
+inline constexpr Ticks new_batch = Ticks::never();  // the next head is the first on its node
 
 template <Platform P>
-class Visit {
+class NumaBatch {
  public:
+  // Returns the new batch's end.
   static Ticks begin() {
     const Ticks now = P::now();
-    return now.count < P::load(suspended_until(), Order::relaxed) ? no_visit : latest_end(now);
+    return now.count < P::load(suspended_until(), Order::relaxed) ? no_batch : latest_end(now);
   }
 
-  // The visit with its end corrected, or no_visit if it is over. The CPU that began it may have a
-  // clock that is ahead of this one.
-  static Ticks rest_of(Ticks visit_ends) {
-    if (visit_ends == no_visit) {
-      return no_visit;
+  // Returns the batch's end, or no_batch if it is over. The end is capped, because the CPU that
+  // began the batch may have a clock that is ahead of this one.
+  static Ticks resume(Ticks batch_end) {
+    if (batch_end == no_batch) {
+      return no_batch;
     }
     const Ticks now = P::now();
-    const Ticks end = std::min(visit_ends, latest_end(now));
-    return now < end ? end : no_visit;
+    const Ticks end = std::min(batch_end, latest_end(now));
+    return now < end ? end : no_batch;
   }
 
-  // A node has too few waiters to use its visit. If the others went on using theirs, its CPUs would
-  // get one turn for dozens of theirs. This stops the visits of all the VM's locks.
+  // For a node that has too few waiters to fill its batch. If the others went on filling theirs,
+  // its CPUs would get one turn for dozens of theirs. This stops batching for all the VM's locks.
   static void suspend() {
-    const Ticks until = deadline_in<P>(settings<P>().tour_ns * tours_per_suspension);
+    const Ticks until = deadline_in<P>(settings<P>().tour_ns * suspension_factor);
     P::store(suspended_until(), until.count, Order::relaxed);
   }
 
  private:
-  // A small node loses one tour each time that visits are tried again.
-  static constexpr u64 tours_per_suspension = 16;
+  // Large, because a small node waits for a whole `tour` each time that batching is tried again.
+  static constexpr u64 suspension_factor = 16;
 
   struct Suspension {
     u64 until;
@@ -63,9 +66,10 @@ class Visit {
 
   static u64& suspended_until() { return P::template per_vm<Suspension>().until; }
 
-  // The nodes share the tour by their sizes, so more nodes make no wait longer.
+  // The nodes share `tour` by their sizes, so more nodes make no wait longer.
   static Ticks latest_end(Ticks now) {
-    return now + P::ticks_from_ns(settings<P>().tour_ns * cpus_of_own_node<P>() / P::cpu_count());
+    return now +
+           P::ticks_from_ns(settings<P>().tour_ns * count_own_node_cpus<P>() / P::cpu_count());
   }
 };
 

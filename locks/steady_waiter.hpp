@@ -1,4 +1,44 @@
-// One CPU's way through the slow path of `steady`, which steady.hpp explains.
+// The slow path of `steady`: one CPU's way to the lock. steady.hpp has the word's layout.
+//
+//          fast path failed
+//                 |
+//                 v               (*) Tries the word. It may steal the lock, or take the
+//             arriving (*)            place of a missing or frozen head, and so go straight
+//                 |                   to `owner` or `head`.
+//                 v
+//           test_and_set (*)      Does nothing unless heads keep timing out
+//                 |
+//                 v
+//            backing_off (*)      Does nothing unless the host is overcommitted
+//                 |
+//                 v
+//   +--------> joining (+) <----- fast path skipped, because this CPU expects a queue
+//   |             |
+//   |             v       timer                       head missing
+//   |          queued ------------> checking_head (+) -------------> replacing_head
+//   |             |   <------------                    or frozen       |   |   |
+//   |       woken |     head runs                                      |   |   | another waiter
+//   | replaced    v                              lock held             |   |   | was quicker
+//   +---------- head <-------------------------------------------------+   |   v
+//                 |                                                        |  joining
+//       lock free v                              lock free                 |
+//               owner <----------------------------------------------------+
+//
+//   (+) Goes to `head` if the word already names this CPU. `joining` also goes straight to
+//       `replacing_head` if it finds the head missing or preempted.
+//
+// A frozen head is detected by the queued waiters, each of which stops spinning now and then
+// to check it (check_head). The head counts as frozen if
+//
+//   1. the host reports its vCPU as preempted, which arrivals test too; or
+//   2. it leaves the lock free for `grace`, where a running head would have taken it; or
+//   3. it is the head at two checks in a row, and then does not claim within `steal-window` and
+//      `grace`, where a running head would have.
+//
+// Rules 2 and 3 are timeouts, and need no help from the host. The waiter then puts itself in the
+// head's place with one CAS on the lock word (take_head_place). Nobody tells the old head. When it
+// runs again it finds that the word no longer names it, and rejoins the queue (wait_as_head). So a
+// false alarm costs it only its turn.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +47,7 @@
 
 namespace pvlab::steady {
 
-// Every atomic that sets the owner acquires, and pairs with the release in unlock().
+// Every CAS that sets the owner acquires, and pairs with the release in unlock().
 template <Platform P>
 class Waiter {
  public:
@@ -16,240 +56,311 @@ class Waiter {
   // After the fast path has found this in the word.
   void take_lock(u32 found) {
     found_ = found;
-    Role role = arrive();
-    if (role == Role::queued && !P::has(Feature::steal_time) && History<P>::is_wary()) {
-      P::count(Event::steady_wary);
-      role = arrive_again_until(History<P>::wary_until());
-    }
-    if (role == Role::queued && Surplus<P>::sleep_if_surplus(&word_)) {
-      found_ = P::load(word_.whole, Order::relaxed);
-      role = arrive();
-    }
-    if (!has_lock_as(role)) {
-      take_lock_from_queue();
-    }
+    run(State::arriving);
   }
 
-  // In place of the fast path. It cannot tell that it is surplus, having seen no head.
+  // In place of the fast path. It has seen no head, so it cannot tell whether to back off.
   void take_lock_without_trying() {
     P::count(Event::steady_queued_at_once);
-    History<P>::note_wait(&word_);
-    take_lock_from_queue();
+    History<P>::record_wait(&word_);
+    run(State::joining);
   }
 
  private:
-  enum class Role : u8 { owner, head, queued };
+  enum class State : u8 {
+    arriving,
+    test_and_set,
+    backing_off,
+    joining,
+    queued,
+    checking_head,
+    replacing_head,
+    head,
+    owner,
+  };
 
-  static bool is_head(u32 word) { return (word & head_mask) == headed_by(P::cpu()); }
-  [[nodiscard]] bool lacks_running_head() const {
-    return !has_head(found_) || P::is_preempted(head_of(found_));
-  }
-  bool change_word(u32 desired, Order order) {
-    return P::compare_exchange(word_.whole, found_, desired, order);
-  }
-
-  bool has_lock_as(Role role) { return role == Role::owner || (role == Role::head && lead()); }
-
-  void take_lock_from_queue() {
-    P::count(Event::steady_queued);
-    for (bool is_back = false; !has_lock_as(queue_up(is_back)); is_back = true) {
-    }
-    // A handler has used the bell and the place of any wait that it interrupted, which must rejoin.
-    if (P::in_interrupt()) {
-      Queue<P>::ring(P::cpu(), no_visit);
-    }
-  }
-
-  Role arrive() {
-    for (;;) {
-      if (is_head(found_) || lacks_running_head()) {
-        if (const Role role = take_heads_place(); role != Role::queued) {
-          History<P>::note_shortage();
-          return role;
-        }
-      } else if (!is_free(found_) || is_claimed(found_)) {
-        return Role::queued;
-      } else if (change_word(found_ | owned_by(P::cpu()), Order::acquire)) {
-        P::count(Event::steady_steal);
-        return Role::owner;
+  void run(State state) {
+    while (state != State::owner) {
+      // clang-format off
+      switch (state) {
+        case State::arriving:       state = arrive();        break;
+        case State::test_and_set:   state = test_and_set();  break;
+        case State::backing_off:    state = back_off();      break;
+        case State::joining:        state = join_queue();    break;
+        case State::queued:         state = wait_in_queue(); break;
+        case State::checking_head:  state = check_head();    break;
+        case State::replacing_head: state = replace_head();  break;
+        case State::head:           state = wait_as_head();  break;
+        case State::owner:                                   break;
       }
+      // clang-format on
+    }
+    // An interrupt handler has used this CPU's queue bit and wake-up flag. A spurious wake-up makes
+    // any wait that it interrupted rejoin its queue.
+    if (has_queued_ && P::in_interrupt()) {
+      Queue<P>::wake(P::cpu(), no_batch);
     }
   }
 
-  // Plain test-and-set, but for the claim of a head that runs.
-  Role arrive_again_until(Ticks deadline) {
-    Role role = Role::queued;
-    while (role == Role::queued && P::now() < deadline) {
-      if (is_claimed(found_) && leaves_free(found_)) {
-        note_expiry();
-        role = take_heads_place();
+  // The states, in the diagram's order. Each returns the next.
+
+  State arrive() { return try_word().value_or(State::test_and_set); }
+
+  // Without steal time, frozen waiters cannot be skipped, and each must time out as the head. A CPU
+  // that has seen this stays out of the queue and steals. It still respects a running head's claim.
+  State test_and_set() {
+    if (P::has(Feature::steal_time) || !History<P>::is_in_fallback()) {
+      return State::backing_off;
+    }
+    P::count(Event::steady_wary);
+    const Ticks deadline = History<P>::fallback_end();
+    std::optional<State> next;
+    while (!next && P::now() < deadline) {
+      if (is_claimed(found_) && head_leaves_lock_free(found_)) {
+        record_head_timeout();
+        next = take_head_place();
       } else {
-        if (!is_free(found_) || is_claimed(found_)) {
-          await_change<P>(word_, found_, deadline);
+        if (!can_steal(found_)) {
+          found_ = wait_for_change<P>(word_, found_, deadline);
         }
-        role = arrive();
+        next = try_word();
       }
     }
-    return role;
+    return next.value_or(State::backing_off);
   }
 
-  // Fails if somebody else gets that place first. Any claim goes with the old head, and its turn
-  // becomes this CPU's, so that the round loses no ground. A free lock is taken in the same step,
-  // or two waiters could replace each other for ever.
-  Role take_heads_place() {
-    const u32 old_head = found_ & head_mask;
-    turn_ = Turn<P>(has_head(found_) ? head_of(found_) : P::cpu());
-    while (!change_word(
-        is_free(found_) ? owned_by(P::cpu()) : (found_ & owner_mask) | headed_by(P::cpu()),
-        Order::seq_cst)) {
-      if ((found_ & head_mask) != old_head) {
-        return Role::queued;
+  // The sleep is on a timer and outside the queue, so no waiter for this lock waits for the
+  // sleeper or has to wake it.
+  State back_off() {
+    const Waits waits = History<P>::record_wait(&word_);
+    if (!Backoff<P>::should_sleep(waits)) {
+      return State::joining;
+    }
+    if (waits.since_needed < settings<P>().home_stay) {
+      const u32 node_cpus = count_own_node_cpus<P>();
+      if (Backoff<P>::is_own_node_preferred(node_cpus)) {
+        P::count(Event::steady_kept_awake);
+        return State::joining;
       }
     }
-    P::count(has_head(found_) ? Event::steady_head_replaced : Event::steady_head_vacant);
-    if (!is_free(found_)) {
-      return Role::head;
+    P::count(Event::steady_sleep);
+    History<P>::record_sleep();
+    P::sleep(settings<P>().sleep_ns);
+    found_ = P::load(word_.whole, Order::relaxed);
+    return try_word().value_or(State::joining);
+  }
+
+  State join_queue() {
+    const bool is_rejoining = has_queued_;
+    if (!is_rejoining) {
+      P::count(Event::steady_queued);
+      has_queued_ = true;
     }
-    call_late_successor();
-    return Role::owner;
-  }
-
-  // The queue is left before the word is touched, and only through the head's place. So a head
-  // whose atomic succeeds never names a waiter that has gone.
-  //
-  // A waiter that is back always looks at the word: it may have been named since it left, and
-  // those who joined before that may be relying on it.
-  Role queue_up(bool is_back) {
-    const bool follows = queue_.join();
-    History<P>::expect_queue(
-        &word_, (follows || queue_.has_distant_company()) && !Surplus<P>::is_host_crowded());
-    const bool is_vacant = (is_back || !follows) && finds_head_missing(/*may_expire=*/false);
-    const std::optional<Ticks> visit_ends = is_vacant ? std::nullopt : wait_for_call();
-    queue_.leave();
-    if (visit_ends || is_head(found_)) {
-      turn_ = Turn<P>::as_called(visit_ends.value_or(no_visit), &word_);
-      return Role::head;
+    const u64 earlier_waiters = queue_.join();
+    const bool has_predecessor = queue_.has_running_waiter_in(earlier_waiters);
+    History<P>::predict_queue(&word_, (has_predecessor || queue_.has_running_waiter_elsewhere()) &&
+                                          !Backoff<P>::is_host_overcommitted());
+    if (has_predecessor && !is_rejoining) {
+      return State::queued;
     }
-    // Where heads stop and the host does not say so, only stealing keeps the lock busy.
-    History<P>::expect_queue(&word_, false);
-    return take_heads_place();
-  }
-
-  // What the bell told, or nothing if a look found the head missing.
-  std::optional<Ticks> wait_for_call() {
-    do {
-      if (next_look_ == Ticks::never()) {
-        next_look_ = time_of_next_look();
-      }
-      if (const std::optional<Ticks> visit_ends = Queue<P>::await_bell(next_look_)) {
-        return visit_ends;
-      }
-      next_look_ = Ticks::never();
-      has_looked_ = true;
-    } while (!finds_head_missing(/*may_expire=*/true));
-    return std::nullopt;
-  }
-
-  // The more waiters, the rarer each one's looks, which keeps their traffic on the word level. The
-  // first are spread out, or a queue that filled at once would go unwatched for a whole interval.
-  [[nodiscard]] Ticks time_of_next_look() const {
-    const u32 waiters = queue_.length();
-    const Ticks now = P::now();
-    const u32 periods = has_looked_ ? waiters : scattered(now.count, waiters + 1);
-    return now + P::ticks_from_ns(settings<P>().look_period_ns * (periods + 1));
-  }
-
-  // Also if this CPU has been named, and its bell has yet to ring.
-  bool finds_head_missing(bool may_expire) {
+    // With no predecessor, the last head may have missed this CPU's bit. And a CPU that rejoins may
+    // have been made the head since it left, with other waiters relying on it.
     found_ = P::load(word_.whole, Order::seq_cst);
-    return is_head(found_) || lacks_running_head() || (may_expire && has_head_expired());
-  }
-
-  bool has_head_expired() {
-    const bool seems_idle = (found_ & ~owner_mask) == head_at_last_look_;
-    head_at_last_look_ = found_ & head_mask;
-    if (seems_idle ? fails_to_claim() : leaves_free(found_)) {
-      note_expiry();
-      return true;
+    if (this_cpu_is_head(found_)) {
+      return leave_queue_as_head(no_batch);
     }
-    return false;
+    return has_running_head(found_) ? State::queued : State::replacing_head;
   }
 
-  static void note_expiry() {
-    P::count(Event::steady_head_expired);
-    if (!P::has(Feature::steal_time)) {
-      History<P>::note_expiry();
+  State wait_in_queue() {
+    // A spurious wake-up must not delay the next check of the head, so an earlier timer is kept.
+    if (next_check_ == Ticks::never()) {
+      next_check_ = time_of_next_check();
     }
+    const std::optional<Ticks> batch_end = Queue<P>::wait_for_wake_up(next_check_);
+    return batch_end ? leave_queue_as_head(*batch_end) : State::checking_head;
   }
 
-  [[nodiscard]] bool leaves_free(u32 word) const {
-    return is_free(word) && outlasts_grace<P>(word_, word);
-  }
-
-  // The same head at two looks may be in two turns, if its node's round was repeated. So it gets
-  // the time in which a running head would claim.
-  [[nodiscard]] bool fails_to_claim() const {
-    const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
-    for (u32 seen = found_; (seen & ~owner_mask) == head_at_last_look_;) {
-      if (leaves_free(seen) || P::now() >= deadline || !await_change<P>(word_, seen, deadline)) {
-        return true;
-      }
+  State check_head() {
+    next_check_ = Ticks::never();
+    has_checked_ = true;
+    found_ = P::load(word_.whole, Order::seq_cst);
+    if (this_cpu_is_head(found_)) {  // the wake-up is still on its way
+      return leave_queue_as_head(no_batch);
     }
-    return false;
+    if (!has_running_head(found_)) {  // rule 1
+      return State::replacing_head;
+    }
+    const bool is_claim_overdue = (found_ & head_mask) == last_head_ && !is_claimed(found_);
+    last_head_ = found_ & head_mask;
+    if (is_claim_overdue ? head_fails_to_claim() : head_leaves_lock_free(found_)) {  // rules 3, 2
+      record_head_timeout();
+      return State::replacing_head;
+    }
+    return State::queued;
   }
 
-  // True with the lock, and false if this CPU is not the head, or no longer.
-  bool lead() {
+  State replace_head() {
+    queue_.leave();
+    // Where heads freeze and the host does not say so, only stealing keeps the lock busy.
+    History<P>::predict_queue(&word_, false);
+    return take_head_place().value_or(State::joining);
+  }
+
+  // The head chooses its successor while it waits. One CAS then takes the lock, clears the claim
+  // and makes the successor the head. That CAS fails if this CPU has been replaced.
+  State wait_as_head() {
     P::mark_head();
     Successor next;
     Ticks since{};
     found_ = headed_by(P::cpu());
-    for (u64 tries = 0;; ++tries) {
+    for (u64 tries = 0; this_cpu_is_head(found_); ++tries) {
       if (next.head == 0) {
         next = turn_.choose_successor(queue_);
       }
       found_ &= ~owner_mask;
       // Seq_cst pairs with Queue::join().
-      if (change_word(owned_by(P::cpu()) | next.head, Order::seq_cst)) {
-        next.head != 0 ? call(next) : call_late_successor();
-        return true;
+      if (compare_exchange(owned_by(P::cpu()) | next.head, Order::seq_cst)) {
+        next.head != 0 ? wake(next) : appoint_late_successor();
+        return State::owner;
       }
       const Ticks now = P::now();
       since = tries == 0 ? now : since;
       const Ticks claim_at = since + P::ticks_from_ns(settings<P>().steal_window_ns);
-      if (now >= claim_at && is_head(found_) && !is_claimed(found_)) {
+      if (now >= claim_at && this_cpu_is_head(found_) && !is_claimed(found_)) {
         P::count(Event::steady_claim);
         found_ = P::fetch_or(word_.whole, claimed, Order::relaxed) | claimed;
       }
-      if (is_head(found_) && tries < settings<P>().tries &&
+      if (!this_cpu_is_head(found_)) {
+        break;
+      }
+      if (tries < settings<P>().tries &&
           now < since + P::ticks_from_ns(settings<P>().try_window_ns)) {
-        // A load and then an atomic would move the line twice, and each handover would feel it.
+        // At first it polls with the CAS itself: a load before it would move the cache line twice.
         pause_until(now + gap_between_tries());
-      } else if (watch_owner(is_claimed(found_) ? Ticks::never() : claim_at)) {
-        next = {};  // chosen too long ago
+      } else if (!is_free(found_)) {
+        const SpinEnd end = spin_on_owner(is_claimed(found_) ? Ticks::never() : claim_at);
+        if (end == SpinEnd::owner_preempted) {
+          P::count(Event::steady_yield);
+          P::yield_to(owner_of(found_));
+          next = {};  // chosen too long ago
+        }
       }
-      if (!is_head(found_)) {
-        return false;
+    }
+    return State::joining;  // replaced, or the wake-up was spurious
+  }
+
+  // Detecting a frozen head. The timeouts spin for a bounded time, and write nothing.
+
+  static bool has_running_head(u32 word) {
+    return has_head(word) && !P::is_preempted(head_of(word));
+  }
+
+  [[nodiscard]] bool head_leaves_lock_free(u32 word) const {
+    return is_free(word) && outlasts_grace<P>(word_, word);
+  }
+
+  // The same head at two checks may be in its second turn of a NUMA batch. So it first gets the
+  // time in which a running head would claim. Rule 2 applies meanwhile.
+  [[nodiscard]] bool head_fails_to_claim() const {
+    const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
+    u32 seen = found_;
+    while ((seen & head_mask) == last_head_ && !is_claimed(seen)) {
+      if (head_leaves_lock_free(seen) || P::now() >= deadline) {
+        return true;
+      }
+      const u32 before = seen;
+      seen = wait_for_change<P>(word_, before, deadline);
+      if (seen == before) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // The more waiters, the rarer each one's checks, which keeps their total traffic level. First
+  // checks are spread out, or a queue that filled at once would go unwatched for a whole interval.
+  [[nodiscard]] Ticks time_of_next_check() const {
+    const u32 waiters = queue_.length();
+    const Ticks now = P::now();
+    const u32 periods = has_checked_ ? waiters : hash_below(now.count, waiters + 1);
+    return now + P::ticks_from_ns(settings<P>().look_period_ns * (periods + 1));
+  }
+
+  static void record_head_timeout() {
+    P::count(Event::steady_head_expired);
+    if (!P::has(Feature::steal_time)) {
+      History<P>::record_head_timeout();
+    }
+  }
+
+  // Becoming the head or the owner.
+
+  // Overwrites the head field and clears the claim. Returns `head` or `owner`, or nothing if
+  // another CPU changed the head first. A free lock is taken in the same CAS, or two waiters could
+  // replace each other for ever.
+  std::optional<State> take_head_place() {
+    const u32 old_head = found_ & head_mask;
+    // The round-robin order goes on from the old head, so that no waiter is passed over.
+    turn_ = Turn<P>(has_head(found_) ? head_of(found_) : P::cpu());
+    while (!compare_exchange(
+        is_free(found_) ? owned_by(P::cpu()) : (found_ & owner_mask) | headed_by(P::cpu()),
+        Order::seq_cst)) {
+      if ((found_ & head_mask) != old_head) {
+        return std::nullopt;
+      }
+    }
+    P::count(has_head(found_) ? Event::steady_head_replaced : Event::steady_head_vacant);
+    if (!is_free(found_)) {
+      return State::head;
+    }
+    appoint_late_successor();
+    return State::owner;
+  }
+
+  // For a CPU outside the queue. Returns `head` or `owner`, or nothing if it has to wait.
+  std::optional<State> try_word() {
+    for (;;) {
+      if (this_cpu_is_head(found_) || !has_running_head(found_)) {
+        if (const std::optional<State> next = take_head_place()) {
+          History<P>::record_needed();
+          return next;
+        }
+      } else if (!can_steal(found_)) {
+        return std::nullopt;
+      } else if (compare_exchange(found_ | owned_by(P::cpu()), Order::acquire)) {
+        P::count(Event::steady_steal);
+        return State::owner;
       }
     }
   }
 
-  // In a longer pause a running head would seem to have stopped.
-  static Ticks gap_between_tries() {
-    return P::ticks_from_ns(std::min(settings<P>().try_gap_ns, settings<P>().grace_ns / 2));
+  // A waiter leaves the queue only here or to replace the head, and before it writes the word. So a
+  // head whose CAS succeeds never appoints a waiter that has gone.
+  State leave_queue_as_head(Ticks batch_end) {
+    queue_.leave();
+    turn_ = Turn<P>::inherit(batch_end, &word_);
+    return State::head;
   }
 
-  static void pause_until(Ticks deadline) {
-    P::spin_until(
-        SpinLimit{.deadline = deadline}, [](u8 /*unused*/) { return false; },
-        watch(never_set(), Order::relaxed));
-  }
-
-  // Until the word changes or the deadline passes. True if it yielded to the owner instead.
-  bool watch_owner(Ticks deadline) {
-    if (is_free(found_) || !is_head(found_)) {
-      return false;
+  // For an owner that has left the head field empty. A CPU may have queued just before, and still
+  // have seen the old head.
+  void appoint_late_successor() {
+    const Successor next = turn_.choose_successor(queue_);
+    found_ = owned_by(P::cpu());
+    if (next.head != 0 && compare_exchange(found_ | next.head, Order::relaxed)) {
+      P::count(Event::steady_late_successor);
+      wake(next);
     }
+  }
+
+  static void wake(Successor next) { Queue<P>::wake(head_of(next.head), next.batch_end); }
+
+  // The head's spinning.
+
+  enum class SpinEnd : u8 { word_changed, owner_preempted, deadline };
+
+  SpinEnd spin_on_owner(Ticks deadline) {
     const u32 held = found_;
     const u8& is_preempted =
         P::has(Feature::yield) ? P::preempted_flag(owner_of(held)) : never_set();
@@ -260,38 +371,44 @@ class Waiter {
           return word != held || preempted != 0;
         },
         watch(word_.whole, Order::relaxed), watch(is_preempted, Order::relaxed));
-    if (!spun.met || found_ != held) {
-      return false;
+    if (!spun.met) {
+      return SpinEnd::deadline;
     }
-    P::count(Event::steady_yield);
-    P::yield_to(owner_of(held));
-    return true;
+    return found_ != held ? SpinEnd::word_changed : SpinEnd::owner_preempted;
   }
 
-  static void call(Successor next) { Queue<P>::ring(head_of(next.head), next.visit_ends); }
-
-  // For an owner that has named no head. Somebody may have queued and still have seen the old one.
-  void call_late_successor() {
-    const Successor next = turn_.choose_successor(queue_);
-    found_ = owned_by(P::cpu());
-    if (next.head != 0 && change_word(found_ | next.head, Order::relaxed)) {
-      P::count(Event::steady_late_successor);
-      call(next);
-    }
+  // In a longer pause a running head would seem frozen.
+  static Ticks gap_between_tries() {
+    return P::ticks_from_ns(std::min(settings<P>().try_gap_ns, settings<P>().grace_ns / 2));
   }
 
+  static void pause_until(Ticks deadline) {
+    P::spin_until(
+        SpinLimit{.deadline = deadline}, [](u8 /*unused*/) { return false; },
+        watch(never_set(), Order::relaxed));
+  }
+
+  // Every spin must watch something.
   struct NeverSet {
     u8 flag;
   };
   static const u8& never_set() { return P::template per_vm<NeverSet>().flag; }
 
+  static bool this_cpu_is_head(u32 word) { return (word & head_mask) == headed_by(P::cpu()); }
+
+  // Expects found_ in the word. A failure updates found_.
+  bool compare_exchange(u32 desired, Order order) {
+    return P::compare_exchange(word_.whole, found_, desired, order);
+  }
+
   LockWord& word_;
   u32 found_ = 0;  // the word as last seen
   Queue<P> queue_;
   Turn<P> turn_;
-  bool has_looked_ = false;
-  u32 head_at_last_look_ = 0;
-  Ticks next_look_ = Ticks::never();  // kept through vain rings, which must not put a look off
+  bool has_queued_ = false;
+  bool has_checked_ = false;
+  u32 last_head_ = 0;                  // the head bits at the last check
+  Ticks next_check_ = Ticks::never();  // never, while no timer is set
 };
 
 }  // namespace pvlab::steady

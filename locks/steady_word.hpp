@@ -1,4 +1,4 @@
-// The word of `steady`, whose layout steady.hpp gives.
+// The lock word of `steady`, whose layout steady.hpp gives.
 #pragma once
 
 #include "lock_word.hpp"
@@ -17,24 +17,27 @@ constexpr CpuId head_of(u32 word) { return CpuId{((word & head_mask) >> 16U) - 1
 constexpr bool is_free(u32 word) { return (word & owner_mask) == 0; }
 constexpr bool has_head(u32 word) { return (word & head_mask) != 0; }
 constexpr bool is_claimed(u32 word) { return (word & claimed) != 0; }
+constexpr bool can_steal(u32 word) { return is_free(word) && !is_claimed(word); }
 
-// Updates `seen`. False if the word is still the same at the deadline.
+// Spins while the word equals `old`. Returns its new value, or `old` at the deadline.
 template <Platform P>
-bool await_change(const LockWord& word, u32& seen, Ticks deadline) {
-  const u32 before = seen;
-  const auto has_changed = [&](u32 now) {
-    seen = now;
-    return now != before;
-  };
-  return P::spin_until(SpinLimit{.deadline = deadline}, has_changed,
-                       watch(word.whole, Order::relaxed))
-      .met;
+u32 wait_for_change(const LockWord& word, u32 old, Ticks deadline) {
+  u32 seen = old;
+  P::spin_until(
+      SpinLimit{.deadline = deadline},
+      [&](u32 value) {
+        seen = value;
+        return value != old;
+      },
+      watch(word.whole, Order::relaxed));
+  return seen;
 }
 
-// True if the word, which shows a free lock, stays as it is for longer than a running head needs.
+// Watches a word that shows a free lock. True if it stays unchanged for `grace`, which is longer
+// than a running head needs to take the lock.
 template <Platform P>
 bool outlasts_grace(const LockWord& word, u32 found) {
-  return !await_change<P>(word, found, deadline_in<P>(settings<P>().grace_ns));
+  return wait_for_change<P>(word, found, deadline_in<P>(settings<P>().grace_ns)) == found;
 }
 
 }  // namespace pvlab::steady

@@ -50,7 +50,7 @@ TEST(Steady, TheWordNamesOwnerAndHeadAndEndsAsZero) {
   EXPECT_EQ(lock.word(), 0);
 }
 
-TEST(Steady, ANewHeadPollsWithTheAtomicBeforeItWatchesTheWord) {
+TEST(Steady, ANewHeadPollsWithTheCasBeforeItWatchesTheWord) {
   ScriptedLock<Steady<CheckPlatform>> lock({.cpus = 2});
   lock.arrive(0);
   lock.arrive(1);
@@ -60,7 +60,7 @@ TEST(Steady, ANewHeadPollsWithTheAtomicBeforeItWatchesTheWord) {
   EXPECT_EQ(lock.run(1), Stop::idle);
 }
 
-TEST(Steady, AHeadStopsPollingWithTheAtomicWhenItsWindowEnds) {
+TEST(Steady, AHeadStopsPollingWithTheCasWhenItsWindowEnds) {
   ScriptedLock<Steady<CheckPlatform>> lock({.cpus = 2});
   lock.arrive(0);
   lock.arrive(1);
@@ -176,7 +176,7 @@ TEST(Steady, AJoinerDoesNotRelyOnAWaiterForAnotherLockOfItsRow) {
 
 const check::Scenario two_even_nodes{.cpus = 8, .nodes = {0, 0, 0, 0, 1, 1, 1, 1}};
 
-TEST(Steady, TurnsGoRoundANodeAgainForItsShareOfTheTour) {
+TEST(Steady, ANumaBatchLastsForItsNodesShareOfTheTime) {
   Regulars lock(two_even_nodes);
   lock.settings().tour_ns = 8'000'000;
   EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7));
@@ -186,8 +186,8 @@ TEST(Steady, TurnsGoRoundANodeAgainForItsShareOfTheTour) {
   EXPECT_THAT(lock.turns(9), ElementsAre(4, 5, 6, 7, 0, 1, 2, 3, 0));
 }
 
-// Shortening the tour has the effect of a visit that was begun by a clock far ahead.
-TEST(Steady, AVisitThatWouldEndTooLateIsCutToItsLength) {
+// Shortening `tour` has the effect of a batch that was begun by a clock far ahead.
+TEST(Steady, ABatchThatWouldEndTooLateIsCutToItsLength) {
   Regulars lock(two_even_nodes);
   lock.settings().tour_ns = 1'000'000'000;
   EXPECT_THAT(lock.turns(11), ElementsAre(1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7));
@@ -197,7 +197,7 @@ TEST(Steady, AVisitThatWouldEndTooLateIsCutToItsLength) {
   EXPECT_THAT(lock.turns(5), ElementsAre(4, 5, 6, 7, 0));
 }
 
-TEST(Steady, NoNodeGetsAVisitWhileAnotherCannotUseItsOwn) {
+TEST(Steady, NoNodeGetsABatchWhileAnotherCannotUseItsOwn) {
   Regulars lock({.cpus = 6, .nodes = {0, 0, 0, 0, 0, 1}});
   lock.settings().tour_ns = 6'000'000;
   for (int round = 0; round < 3; ++round) {
@@ -230,19 +230,19 @@ TEST(Steady, ArrivalsStealUntilTheHeadClaims) {
   EXPECT_THAT(lock.drain(), ElementsAre(0, 2, 1, 3));
 }
 
-TEST(Steady, AFrozenHeadsClaimExpiresWithoutAnyHint) {
+TEST(Steady, AFrozenHeadsClaimTimesOutWithoutAnyHint) {
   Headed lock;
   lock.exhaust(1);
   lock.enqueue({2});
   lock.release(0);
-  EXPECT_EQ(lock.exhaust(2), Stop::spinning);  // its look finds the lock free
+  EXPECT_EQ(lock.exhaust(2), Stop::spinning);  // its check finds the lock free
   EXPECT_EQ(lock.exhaust(2), Stop::idle);      // and the grace runs out
   EXPECT_EQ(lock.count(2, Event::steady_head_expired), 1);
   EXPECT_THAT(lock.drain(), ElementsAre(0, 2, 1));
   EXPECT_EQ(lock.word(), 0);
 }
 
-TEST(Steady, AHeadThatNeverClaimsIsReplacedAtTheSecondLook) {
+TEST(Steady, AHeadThatNeverClaimsIsReplacedAtTheSecondCheck) {
   Headed lock;
   lock.enqueue({2});
   lock.exhaust(2);
@@ -264,7 +264,7 @@ TEST(Steady, AHeadThatIsWatchedForItsClaimMayLeaveTheLockFreeOnlyForTheGrace) {
   EXPECT_EQ(lock.run(2), Stop::idle);
 }
 
-TEST(Steady, AHeadThatClaimsSoonAfterTheSecondLookKeepsItsPlace) {
+TEST(Steady, AHeadThatClaimsSoonAfterTheSecondCheckKeepsItsPlace) {
   Headed lock;
   lock.enqueue({2});
   lock.exhaust(2);
@@ -280,13 +280,13 @@ TEST(Steady, AHeadThatHasClaimedKeepsItsPlaceThroughALongHold) {
   Headed lock;
   lock.exhaust(1);
   lock.enqueue({2});
-  for (int look = 0; look < 4; ++look) {
+  for (int checks = 0; checks < 4; ++checks) {
     lock.exhaust(2);
   }
   EXPECT_EQ(lock.word(), word_of(0, 1) | steady::claimed);
 }
 
-// On a host without hints, CPU 2 has seen so many heads expire. Now CPU 0 holds the lock again.
+// On a host without hints, CPU 2 has seen so many heads time out. Now CPU 0 holds the lock again.
 struct Unhinted : Headed {
   static check::Scenario vm() {
     check::Scenario vm{.cpus = 3};
@@ -294,8 +294,8 @@ struct Unhinted : Headed {
     return vm;
   }
 
-  explicit Unhinted(u32 expiries) : Headed(vm()) {
-    for (u32 seen = 0; seen < expiries; ++seen) {
+  explicit Unhinted(u32 timeouts) : Headed(vm()) {
+    for (u32 seen = 0; seen < timeouts; ++seen) {
       enqueue({2});
       release(0);
       exhaust(2);
@@ -307,13 +307,13 @@ struct Unhinted : Headed {
   }
 };
 
-TEST(Steady, OneExpiryMakesNobodyWary) {
+TEST(Steady, OneHeadTimeoutCausesNoFallback) {
   Unhinted lock(1);
   lock.enqueue({2});
   EXPECT_EQ(lock.count(2, Event::steady_wary), 0);
 }
 
-TEST(Steady, AWaryCpuStealsInPlaceOfQueueing) {
+TEST(Steady, ACpuInFallbackStealsInPlaceOfQueueing) {
   Unhinted lock(2);
   lock.enqueue({2});
   lock.release(0);
@@ -322,7 +322,7 @@ TEST(Steady, AWaryCpuStealsInPlaceOfQueueing) {
   EXPECT_EQ(lock.word(), word_of(2, 1));
 }
 
-TEST(Steady, AWaryCpuRespectsAClaimOnlyForTheGrace) {
+TEST(Steady, ACpuInFallbackRespectsAClaimOnlyForTheGrace) {
   Unhinted lock(2);
   lock.exhaust(1);
   lock.enqueue({2});
@@ -331,7 +331,7 @@ TEST(Steady, AWaryCpuRespectsAClaimOnlyForTheGrace) {
   EXPECT_EQ(lock.exhaust(2), Stop::idle);
 }
 
-TEST(Steady, AWaryCpuQueuesWhenItsTimeIsUp) {
+TEST(Steady, ACpuInFallbackQueuesWhenItsTimeIsUp) {
   Unhinted lock(2);
   lock.enqueue({2});
   lock.advance_clock(lock.settings().wary_ns);
