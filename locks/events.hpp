@@ -105,7 +105,8 @@ inline constexpr std::array event_groups{PVLAB_LOCK_EVENTS(PVLAB_GROUP)};
 inline constexpr std::size_t event_count = event_names.size();
 
 // Every counter is a sum but one, which keeps the largest amount.
-constexpr void add_event(std::array<u64, event_count>& counts, Event event, u64 amount) {
+template <std::size_t size>
+constexpr void add_event(std::array<u64, size>& counts, Event event, u64 amount) {
   u64& count = counts[static_cast<std::size_t>(event)];
   if (event != Event::pv_cascade_longest) {
     count += amount;

@@ -4,11 +4,9 @@
 
 #include "parameter.hpp"
 #include "platform.hpp"
+#include "queue_head.hpp"
 
 namespace pvlab {
-
-// When a lock calls Platform::mark_head, which `--preempt head` needs.
-enum class QueueHead : u8 { never, always, without_hypervisor, as_chosen_at_boot };
 
 struct LockInfo {
   const char* name;

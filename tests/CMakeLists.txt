@@ -1,29 +1,93 @@
-# Each folder here mirrors one of the source's, and has a CMakeLists.txt of its own.
-if(PVLAB_TESTS)
-  find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
-  include(GoogleTest)
-
-  # pvlab_test(NAME libraries...): the calling folder's *_test.cpp files, as the program NAME_tests.
-  function(pvlab_test name)
-    file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-    add_executable(${name}_tests ${sources})
-    # Tests spend far longer compiling than running.
-    target_compile_options(${name}_tests PRIVATE -O0)
-    target_link_libraries(${name}_tests PRIVATE
-      ${ARGN} pvlab_headers pvlab_warnings GTest::gmock GTest::gtest_main rapidcheck)
-    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX "${name}."
-      PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=1")
-  endfunction()
-
-  file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
-  list(FILTER lists EXCLUDE REGEX "/tests/(bench|package/outside|.*/portable|.*/sanitized)/")
-  foreach(list IN LISTS lists)
-    get_filename_component(folder "${list}" DIRECTORY)
-    add_subdirectory("${folder}")
-  endforeach()
-endif()
-
+# The folders here mirror the source's.
 if(PVLAB_BENCH)
-  add_subdirectory(bench)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
+if(NOT PVLAB_TESTS)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# What every test is built with. Tests spend far longer compiling than running.
+add_library(test_settings INTERFACE)
+target_compile_options(test_settings INTERFACE -O0)
+target_compile_definitions(test_settings INTERFACE PVLAB_PROGRAM="$<TARGET_FILE:pvlab>"
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" GUEST_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(test_settings INTERFACE
+  pvlab_vmm pvlab_warnings GTest::gmock nlohmann_json::nlohmann_json rapidcheck)
+add_dependencies(test_settings pvlab)
+
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC test_settings)
+target_precompile_headers(test_main PRIVATE <gmock/gmock.h> <chrono> <filesystem> <fstream>)
+
+# pvlab_test(FOLDER [libraries...]): the folder's .cpp files as a program, named after the folder.
+function(pvlab_test folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} test_main)
+  target_precompile_headers(${name}_tests REUSE_FROM test_main)
+  pvlab_compile_as_one(${name}_tests)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX "${name}."
+    PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+foreach(folder image hypervisor protocols sanitized)
+  pvlab_test(vmm/${folder} pvlab_lab)
+endforeach()
+foreach(folder cli engines/own_lock engines/sim experiment/instruments experiment/measure
+    experiment/stalls options results/html results/report runs tools/calibrate tools/check tools/reproduce tools/steal
+    tools/sweep)
+  pvlab_test(lab/${folder} pvlab_lab)
+endforeach()
+foreach(folder guest/workloads layout locks released)
+  pvlab_test(${folder} pvlab_lab)
+endforeach()
+add_subdirectory(locks/portable)
+add_subdirectory(package)
+
+# The hypervisor is compiled again here, so that every build runs it under the sanitizers.
+file(GLOB sources CONFIGURE_DEPENDS ../vmm/hypervisor/*.cpp)
+target_sources(sanitized_tests PRIVATE ${sources})
+set_target_properties(sanitized_tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+target_compile_definitions(sanitized_tests PRIVATE _GLIBCXX_ASSERTIONS)
+target_compile_options(sanitized_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined)
+
+if(NOT PVLAB_HAS_KVM)
+  return()
+endif()
+
+foreach(folder examples lab/engines/kvm lab/tools/host_abi lab/tools/map lab/tools/selftest)
+  pvlab_test(${folder} pvlab_lab)
+endforeach()
+add_test(NAME selftest.all COMMAND pvlab selftest)
+add_test(NAME selftest.long_stress
+  COMMAND pvlab selftest stress/ --rounds 1500 --seed 2 --timeout 200s)
+set_tests_properties(selftest.all selftest.long_stress PROPERTIES SKIP_RETURN_CODE 3 TIMEOUT 900)
+
+# The host's KVM may be an unusual one, such as PVM. So the VMM's own tests also run on stock KVM.
+add_test(NAME stock_kvm COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/stock_kvm/run.sh"
+  "${CMAKE_CURRENT_SOURCE_DIR}/stock_kvm/core_tests.sh" "${PROJECT_BINARY_DIR}")
+set_tests_properties(stock_kvm PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 1000)
+
+# Each file in a folder guests/, and each guest among the examples, becomes NAME_guest.elf. Those
+# in C++ get the runtime.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS lab/*.c lab/*.cpp support/*.c)
+list(FILTER sources INCLUDE REGEX "/guests/[^/]*$")
+foreach(source IN LISTS sources ITEMS ../examples/hello.c ../examples/ping.c ../examples/counter.cpp)
+  cmake_path(GET source STEM name)
+  if(source MATCHES "cpp$")
+    pvlab_add_guest(${name}_guest RUNTIME ${source})
+  else()
+    pvlab_add_guest(${name}_guest ${source})
+    # PVM emulates ring 0, and stops at an SSE instruction there.
+    target_compile_options(${name}_guest PRIVATE -mgeneral-regs-only)
+  endif()
+  target_link_libraries(${name}_guest PRIVATE pvlab_warnings)
+  add_dependencies(test_settings ${name}_guest)
+endforeach()

@@ -15,3 +15,4 @@ target_include_directories(pvlab_vmm PRIVATE ${capstone_INCLUDE_DIRS})
 target_compile_definitions(pvlab_vmm
   PUBLIC PVLAB_HAS_KVM=$<BOOL:${PVLAB_HAS_KVM}>
   PRIVATE PVLAB_CAPSTONE_PATH="${PVLAB_CAPSTONE_PATH}")
+pvlab_compile_as_one(pvlab_vmm)

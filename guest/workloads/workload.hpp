@@ -2,11 +2,9 @@
 
 #include "locks/lock.hpp"
 #include "meter.hpp"
+#include "subject.hpp"
 
 namespace pvlab::guest {
-
-// What a workload measures, which decides how it is reported.
-enum class Subject : u8 { lock, ipi, steal };
 
 struct WorkloadInfo {
   const char* name;

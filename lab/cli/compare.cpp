@@ -20,7 +20,7 @@ Examples:
   pvlab compare --workload ipi:targets=8 --vcpus 9
   pvlab compare --preempt waiter:every=10ms:for=2ms --repeat 10 --output waiter.csv
 )",
-      .options = study_options(),
+      .options = run_options(),
       .execute = [](const TextOptions& options) {
         return plan_and_perform(plan_comparison, options);
       }};

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "lab/results/html/study_page.hpp"
+#include "lab/results/html/results_page.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
@@ -71,7 +71,7 @@ Destination::Destination(const TextOptions& options, Html html) {
 
 void Destination::write(const Report& report) const {
   if (format_ == Format::html) {
-    write_page(html::study_page(report), report.host);
+    write_page(html::results_page(report), report.host);
     return;
   }
   const Colour colour = file_ ? Colour::off : colour_for(STDOUT_FILENO);

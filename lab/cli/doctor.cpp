@@ -3,7 +3,7 @@
 #include <set>
 
 #include "command.hpp"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/results/report/host_facts.hpp"
 #include "lab/text/cpu_list.hpp"
 #include "lab/text/numbers.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/text/text.hpp"
 #include "vmm/support/errors.hpp"
 

@@ -4,7 +4,7 @@
 #include "command.hpp"
 #include "destination.hpp"
 #include "interruption.hpp"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/options/lock_spec.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/tools/map/map.hpp"

@@ -18,7 +18,6 @@ class OutputFile {
  private:
   template <class Error>
   [[noreturn]] void refuse(int error) const;
-  void replace_with(std::string_view contents) const;
 
   std::filesystem::path path_;
   std::string option_;  // the one that named it
@@ -27,5 +26,7 @@ class OutputFile {
 
 // Where a chain of symbolic links ends, even if no file is there yet. It must not be a loop.
 std::filesystem::path behind_links(std::filesystem::path path);
+// Neither need exist yet.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace pvlab

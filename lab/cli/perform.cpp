@@ -7,8 +7,8 @@
 #include "destination.hpp"
 #include "engine_choice.hpp"
 #include "interruption.hpp"
+#include "lab/runs/batch.hpp"
 #include "lab/runs/noise.hpp"
-#include "lab/runs/simulations.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
 #include "trace_file.hpp"
@@ -16,24 +16,23 @@
 namespace pvlab {
 namespace {
 
-Study run_in_view(const StudyPlan& plan, const Destination& destination) {
+Batch run_in_view(const RunPlan& plan, const Destination& destination) {
   const ProgressLine progress(plan);
   Console console(plan.runs.front().config.shape.vms,
                   destination.is_data_on_stdout() ? STDERR_FILENO : STDOUT_FILENO);
   catch_interruptions();
-  const StudyHooks hooks{
+  const BatchHooks hooks{
       .run = run_experiment,
       .should_stop = [&] { return was_interrupted() || console.error(); },
       .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); },
       .console = [&](VmId vm, std::string_view bytes) { console.add(vm, bytes); },
       .finished = [&](const Measurement& /*run*/) { console.finish(); }};
-  Study study = is_simulated(plan) ? run_simulations(plan, hooks, usable_cpu_count())
-                                   : run_study(plan, hooks);
+  Batch batch = run_plan(plan, hooks);
   progress.clear();
   if (console.error() && !was_interrupted()) {
-    study.error = console.error();
+    batch.error = console.error();
   }
-  return study;
+  return batch;
 }
 
 // One for each lock and scenario: its repetitions would say the same again.
@@ -55,15 +54,15 @@ void tell_failures(std::span<const ScenarioSummary> scenarios) {
   }
 }
 
-void report(const StudyPlan& plan, const Study& study, const Destination& destination) {
-  const std::vector<ScenarioSummary> scenarios = summarise(study);
+void report(const RunPlan& plan, const Batch& batch, const Destination& destination) {
+  const std::vector<ScenarioSummary> scenarios = summarise(batch);
   const bool console_only = plan.runs.front().config.image && destination.is_table_on_stdout();
   const HostFacts host = console_only ? HostFacts{} : examine_host();
   const std::vector<std::string> doubts = warnings_about(scenarios, host.cpu_quota);
   if (!console_only) {
     std::vector<std::string> warnings = plan.warnings;
     warnings.insert(warnings.end(), doubts.begin(), doubts.end());
-    destination.write({host, study.runs, scenarios, warnings, study.interrupted});
+    destination.write({host, batch.runs, scenarios, warnings, batch.interrupted});
   }
   tell_failures(scenarios);
   std::for_each(doubts.begin(), doubts.end(), write_warning);
@@ -71,7 +70,7 @@ void report(const StudyPlan& plan, const Study& study, const Destination& destin
 
 }  // namespace
 
-std::vector<CommandOption> study_options() {
+std::vector<CommandOption> run_options() {
   std::vector<CommandOption> options;
   for (const Field& field : config_fields()) {
     options.push_back(option_for(field));
@@ -83,25 +82,25 @@ std::vector<CommandOption> study_options() {
   return options;
 }
 
-ExitStatus perform(StudyPlan plan, const TextOptions& options) {
+ExitStatus perform(RunPlan plan, const TextOptions& options) {
   const Destination destination(options, Destination::Html::offered);
   const TraceFile trace(options, plan);
   std::for_each(plan.warnings.begin(), plan.warnings.end(), write_warning);
-  const Study study = run_in_view(plan, destination);
+  const Batch batch = run_in_view(plan, destination);
   // With nothing measured, an older result in the output file is worth more than an empty one.
-  if (!study.runs.empty() || !study.error) {
-    report(plan, study, destination);
+  if (!batch.runs.empty() || !batch.error) {
+    report(plan, batch, destination);
   }
-  trace.write(study);
-  if (study.error) {
-    std::rethrow_exception(study.error);
+  trace.write(batch);
+  if (batch.error) {
+    std::rethrow_exception(batch.error);
   }
-  return study.exit_status();
+  return batch.exit_status();
 }
 
 ExitStatus plan_and_perform(const Planner& planner, TextOptions options) {
   const std::optional<std::string> fallback = fall_back_to_simulator(options);
-  StudyPlan plan = planner(options, allowed_cpus());
+  RunPlan plan = planner(options, allowed_cpus());
   if (fallback) {
     plan.warnings.insert(plan.warnings.begin(), *fallback);
   }

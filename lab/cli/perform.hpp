@@ -11,11 +11,11 @@
 namespace pvlab {
 
 // Every configuration field, then --format, --output and --trace.
-std::vector<CommandOption> study_options();
+std::vector<CommandOption> run_options();
 // Runs the plan with progress, and reports it as `options` ask.
-ExitStatus perform(StudyPlan plan, const TextOptions& options);
+ExitStatus perform(RunPlan plan, const TextOptions& options);
 // Settles `--engine auto` first, and then makes the plan for this host's CPUs.
-using Planner = std::function<StudyPlan(const TextOptions&, std::span<const HostCpu>)>;
+using Planner = std::function<RunPlan(const TextOptions&, std::span<const HostCpu>)>;
 ExitStatus plan_and_perform(const Planner& planner, TextOptions options);
 
 }  // namespace pvlab

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "lab/runs/simulations.hpp"
+#include "lab/runs/batch.hpp"
 #include "lab/runs/summary.hpp"
 #include "streams.hpp"
 
@@ -25,7 +25,7 @@ void draw_progress(const std::string& line) {
   write_notice(std::string(erase_line) + line.substr(0, terminal_width() - 1));
 }
 
-ProgressLine::ProgressLine(const StudyPlan& plan)
+ProgressLine::ProgressLine(const RunPlan& plan)
     : plan_(plan),
       visible_(!plan.runs.front().config.image && is_capable_terminal(STDERR_FILENO)),
       simulated_(is_simulated(plan)),

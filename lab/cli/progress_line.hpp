@@ -14,14 +14,14 @@ void draw_progress(const std::string& line);
 // image, whose console has the screen.
 class ProgressLine {
  public:
-  explicit ProgressLine(const StudyPlan& plan);
+  explicit ProgressLine(const RunPlan& plan);
 
   // Of a simulated plan: the runs that have finished, and the time since the first began.
   void show(std::size_t run_index, Nanos since_launch) const;
   void clear() const;
 
  private:
-  const StudyPlan& plan_;
+  const RunPlan& plan_;
   bool visible_;
   bool simulated_;
   std::vector<Nanos> time_from_;  // for each run, how long it and all later ones will take

@@ -108,19 +108,19 @@ ExitStatus verdict_on(std::span<const Change> changes, FailOn fail_on) {
   return ExitStatus::success;
 }
 
-ExitStatus compare_with_baseline(const SavedStudy& study, const TextOptions& options,
+ExitStatus compare_with_baseline(const SavedReport& stored, const TextOptions& options,
                                  Judgement judgement, const SavedOutput& output) {
   MergedResults merged = load({&options.values.at("baseline"), 1}, options);
   if (!merged.missing.empty()) {
     write_warning("the baseline is incomplete: " + join(merged.missing, " "));
   }
   if (merged.results.has_real_runs() &&
-      merged.results.host.cpu_model != study.saved().host.cpu_model) {
+      merged.results.host.cpu_model != stored.saved().host.cpu_model) {
     write_warning("the baseline was measured on another processor, which may explain any change.");
   }
-  const SavedStudy baseline(std::move(merged.results));
-  const std::vector<Change> changes = changes_between(baseline, study, judgement.threshold);
-  output.write_changes(study, changes, judgement.threshold);
+  const SavedReport baseline(std::move(merged.results));
+  const std::vector<Change> changes = changes_between(baseline, stored, judgement.threshold);
+  output.write_changes(stored, changes, judgement.threshold);
   return verdict_on(changes, judgement.fail_on);
 }
 
@@ -134,16 +134,16 @@ ExitStatus report(const TextOptions& options) {
   const Judgement judgement = judgement_of(options);
   const SavedOutput output(options);
   MergedResults merged = load(options.files, options);
-  const SavedStudy study(std::move(merged.results));
+  const SavedReport stored(std::move(merged.results));
   ExitStatus status = ExitStatus::success;
   if (options.values.contains("baseline")) {
-    status = compare_with_baseline(study, options, judgement, output);
+    status = compare_with_baseline(stored, options, judgement, output);
   } else if (options.values.contains("cells")) {
-    output.write_cells(study, options.values.at("cells"));
+    output.write_cells(stored, options.values.at("cells"));
   } else {
-    output.write(study);
+    output.write(stored);
   }
-  std::ranges::for_each(study.saved().warnings, write_warning);
+  std::ranges::for_each(stored.saved().warnings, write_warning);
   std::ranges::for_each(merged.missing, write_warning);
   if (!merged.missing.empty() && !options.values.contains("partial")) {
     throw InputError("the report is of only part of the sweep. Run the rest, or add --partial.");

@@ -6,8 +6,8 @@
 #include "command.hpp"
 #include "destination.hpp"
 #include "interruption.hpp"
+#include "lab/runs/batch.hpp"
 #include "lab/runs/noise.hpp"
-#include "lab/runs/simulations.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/spec.hpp"
@@ -61,22 +61,21 @@ std::vector<StudyFile> chosen_studies(const TextOptions& options) {
   return studies;
 }
 
-std::vector<Measurement> run_in_view(const StudyPlan& plan) {
+std::vector<Measurement> run_in_view(const RunPlan& plan) {
   if (plan.runs.empty() || was_interrupted()) {
     return {};
   }
   const ProgressLine progress(plan);
-  const StudyHooks hooks{
+  const BatchHooks hooks{
       .run = run_experiment,
       .should_stop = was_interrupted,
       .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); }};
-  Study study = is_simulated(plan) ? run_simulations(plan, hooks, usable_cpu_count())
-                                   : run_study(plan, hooks);
+  Batch batch = run_plan(plan, hooks);
   progress.clear();
-  if (study.error) {
-    std::rethrow_exception(study.error);
+  if (batch.error) {
+    std::rethrow_exception(batch.error);
   }
-  return std::move(study.runs);
+  return std::move(batch.runs);
 }
 
 ExitStatus fit(const TextOptions& options) {
@@ -90,7 +89,7 @@ ExitStatus fit(const TextOptions& options) {
     reproduce::write_into(scratch, model, model.fitted_settings());
   }
   catch_interruptions();
-  const auto run_whole = [](const StudyPlan& plan) {
+  const auto run_whole = [](const RunPlan& plan) {
     std::vector<Measurement> runs = run_in_view(plan);
     return was_interrupted() ? throw Interrupted() : runs;
   };
@@ -157,7 +156,7 @@ Forms chosen_forms(const TextOptions& options, Names& warnings) {
 
 struct Part {
   std::vector<Point> points;
-  StudyPlan plan;
+  RunPlan plan;
 
   Part(const StudyFile& study, const std::optional<reproduce::Form>& form)
       : points(form ? reproduce::points_of(study, *form) : std::vector<Point>{}),

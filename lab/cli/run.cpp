@@ -18,7 +18,7 @@ Examples:
   pvlab run --machine e7-8895 --lock mcs --vcpus 142
   pvlab run guest.elf --vcpus 2 --timeout 1s -- its arguments
 )",
-      .options = study_options(),
+      .options = run_options(),
       .takes_image = true,
       .execute = [](const TextOptions& options) { return plan_and_perform(plan_run, options); }};
 }

@@ -75,22 +75,22 @@ std::string SavedOutput::reference_in(const Report& report) const {
                             : reading("--reference", [&] { return lock_named(reference_, names); });
 }
 
-void SavedOutput::write(const SavedStudy& study) const {
+void SavedOutput::write(const SavedReport& stored) const {
   if (for_mail_) {
-    destination_.write_text(render_mail(study.report(), reference_in(study.report())));
+    destination_.write_text(render_mail(stored.report(), reference_in(stored.report())));
   } else if (is_json()) {
-    destination_.write_text(render_saved_json(study));
+    destination_.write_text(render_saved_json(stored));
   } else if (destination_.format() == Destination::Format::csv) {
-    destination_.write_text(render_saved_csv(study));
+    destination_.write_text(render_saved_csv(stored));
   } else {
-    destination_.write(study.report());
+    destination_.write(stored.report());
   }
 }
 
-void SavedOutput::write_changes(const SavedStudy& study, std::span<const Change> changes,
+void SavedOutput::write_changes(const SavedReport& stored, std::span<const Change> changes,
                                 double threshold) const {
   if (is_json()) {
-    destination_.write_text(render_saved_json(study, changes));
+    destination_.write_text(render_saved_json(stored, changes));
   } else if (destination_.format() == Destination::Format::csv) {
     destination_.write_text(render_changes_csv(changes));
   } else if (destination_.format() == Destination::Format::table) {
@@ -102,8 +102,8 @@ void SavedOutput::write_changes(const SavedStudy& study, std::span<const Change>
   }
 }
 
-void SavedOutput::write_cells(const SavedStudy& study, const std::string& lock) const {
-  const Report report = study.report();
+void SavedOutput::write_cells(const SavedReport& stored, const std::string& lock) const {
+  const Report report = stored.report();
   const std::vector<std::string> names = locks_in(report.scenarios);
   if (names.empty()) {
     throw InputError("--cells: these results have no run of a lock. Leave it out to see them.");

@@ -18,10 +18,10 @@ class SavedOutput {
   explicit SavedOutput(const TextOptions& options);
 
   [[nodiscard]] bool is_json() const { return destination_.format() == Destination::Format::json; }
-  void write(const SavedStudy& study) const;
-  void write_changes(const SavedStudy& study, std::span<const Change> changes,
+  void write(const SavedReport& stored) const;
+  void write_changes(const SavedReport& stored, std::span<const Change> changes,
                      double threshold) const;
-  void write_cells(const SavedStudy& study, const std::string& lock) const;
+  void write_cells(const SavedReport& stored, const std::string& lock) const;
 
  private:
   [[nodiscard]] std::string reference_in(const Report& report) const;

@@ -4,8 +4,8 @@
 #include "interruption.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
-#include "lab/tools/host_abi/tap.hpp"
-#include "lab/tools/selftest/tap.hpp"
+#include "lab/tools/host_abi/report.hpp"
+#include "lab/tools/selftest/report.hpp"
 #include "streams.hpp"
 
 namespace pvlab {
@@ -41,11 +41,12 @@ ExitStatus test_protocols(const TextOptions& options) {
   require_kvm(settings.kvm_device);
   catch_interruptions();
   const RunHooks hooks{.should_stop = [](Nanos) { return was_interrupted(); }};
-  const auto run = [&](const selftest::Test& test) {
-    return was_interrupted() ? selftest::Finding{selftest::Grade::interrupted}
-                             : run_test(test, config_for(test, settings), hooks);
+  const auto run = [&](std::size_t index) {
+    const selftest::Test& test = tests[index];
+    return was_interrupted() ? TestPoint{Grade::interrupted}
+                             : test_point(test, run_test(test, config_for(test, settings), hooks));
   };
-  return selftest::report_as_tap(tests, run, write_result);
+  return run_as_tap(tests.size(), run, write_result);
 }
 
 ExitStatus test_host(const TextOptions& options) {
@@ -72,18 +73,13 @@ ExitStatus test_host(const TextOptions& options) {
   }
   require_kvm(device);
   catch_interruptions();
-  write_result(fmt::format("TAP version 13\n1..{}\n", features.size()));
-  bool failed = false;
-  for (std::size_t index = 0; index < features.size(); ++index) {
+  const auto run = [&](std::size_t index) {
     const host_abi::Finding finding = host_abi::probe(features[index], {.kvm_device = device});
-    if (was_interrupted()) {
-      write_result("Bail out! Interrupted.\n");
-      return ExitStatus::interrupted;
-    }
-    write_result(host_abi::tap_line(index + 1, finding) + "\n");
-    failed |= host_abi::is_failure(finding);
-  }
-  return failed ? ExitStatus::guest_failed : ExitStatus::success;
+    return was_interrupted() ? TestPoint{Grade::interrupted} : test_point(finding);
+  };
+  // No host offers every feature, so a skip is no fault of this one.
+  const ExitStatus status = run_as_tap(features.size(), run, write_result);
+  return status == ExitStatus::host_lacks ? ExitStatus::success : status;
 #else
   require_kvm(device);
   return ExitStatus::host_lacks;

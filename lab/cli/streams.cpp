@@ -47,12 +47,14 @@ void write_labelled(std::string_view label, Tone tone, std::string_view message)
 
 }  // namespace
 
+bool is_out_of_room(int error) { return error == ENOSPC || error == EDQUOT || error == EFBIG; }
+
 void write_all(int descriptor, std::string_view text, std::string_view name) {
   if (const int error = try_write(descriptor, text); error != 0) {
-    const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
     throw HostError(fmt::format("cannot write to {}: {}. {}", name, describe_errno(error),
-                                is_full ? "Make room, or write elsewhere."
-                                        : "Send it to a file, or to a program that reads it all."));
+                                is_out_of_room(error)
+                                    ? make_room
+                                    : "Send it to a file, or to a program that reads it all."));
   }
 }
 

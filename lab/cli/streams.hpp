@@ -7,6 +7,10 @@
 
 namespace pvlab {
 
+// Of an errno, with its remedy.
+bool is_out_of_room(int error);
+inline constexpr const char* make_room = "Make room, or write elsewhere.";
+
 // Throws HostError, which calls the file `name`.
 void write_all(int descriptor, std::string_view text, std::string_view name);
 // To standard output. Throws HostError.

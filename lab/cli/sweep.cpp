@@ -6,12 +6,12 @@
 #include "engine_choice.hpp"
 #include "in_folder_of.hpp"
 #include "interruption.hpp"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/options/lock_spec.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/results/saved/documents.hpp"
+#include "lab/runs/batch.hpp"
 #include "lab/runs/noise.hpp"
-#include "lab/runs/simulations.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
 #include "lab/tools/sweep/lock_choice.hpp"
@@ -176,36 +176,36 @@ std::size_t tell_failures(const Report& report) {
   return count;
 }
 
-void save(SavedStudy& study, SweepStore& store, const OutputFile& file) {
+void save(SavedReport& batch, SweepStore& store, const OutputFile& file) {
   for (const std::string& doubt :
-       warnings_about(study.report().scenarios, study.saved().host.cpu_quota)) {
-    study.add_warning(doubt);
+       warnings_about(batch.report().scenarios, batch.saved().host.cpu_quota)) {
+    batch.add_warning(doubt);
   }
   store.check_results_file();
   try {
-    file.write(render_saved_json(study));
+    file.write(render_saved_json(batch));
   } catch (const HostError& error) {
     throw HostError(fmt::format(
         "{} The runs are safe in the journal, for the same command to finish.", error.what()));
   }
-  if (!study.saved().interrupted) {
+  if (!batch.saved().interrupted) {
     store.drop_journal();
   }
 }
 
-ExitStatus conclude(const SavedStudy& study, const SweepPlan& plan, const Obstacles& obstacles) {
-  for (const std::string& warning : study.saved().warnings) {
+ExitStatus conclude(const SavedReport& batch, const SweepPlan& plan, const Obstacles& obstacles) {
+  for (const std::string& warning : batch.saved().warnings) {
     if (std::ranges::find(plan.warnings, warning) == plan.warnings.end()) {
       write_warning(warning);
     }
   }
-  const bool failed = tell_failures(study.report()) > 0;
+  const bool failed = tell_failures(batch.report()) > 0;
   for (const auto& [reason, count] : obstacles) {
     write_error(fmt::format("{} could not be made: {}", counted(count, "run"), reason));
   }
-  if (study.saved().interrupted) {
+  if (batch.saved().interrupted) {
     write_notice(fmt::format("{} saved; the same command makes the rest\n",
-                             counted(study.saved().runs.size(), "run")));
+                             counted(batch.saved().runs.size(), "run")));
     return was_interrupted() ? ExitStatus::interrupted : ExitStatus::host_lacks;
   }
   return failed ? ExitStatus::guest_failed : ExitStatus::success;
@@ -247,14 +247,14 @@ ExitStatus sweep(const TextOptions& options) {
     const InFolderOf folder(path);
     obstacles = run_pending(plan, store, limits);
   }
-  SavedStudy study(store.collect());
+  SavedReport batch(store.collect());
   if (!store.was_finished()) {
-    save(study, store, results);
+    save(batch, store, results);
   }
   if (!place.is_output) {
-    output.write(study);
+    output.write(batch);
   }
-  return conclude(study, plan, obstacles);
+  return conclude(batch, plan, obstacles);
 }
 
 }  // namespace
@@ -285,9 +285,9 @@ Each [[group]] table is a product of its own over those. Every run is saved as i
 same command goes on where it stopped. Without --output the results go to FILE-ID.json.
 
 Examples:
-  pvlab sweep study.toml --output study.json
-  pvlab sweep study.toml --add-lock ./mine.hpp --reuse study.json --output mine.json
-  parallel pvlab sweep study.toml --shard {}/3 --output part-{}.json ::: 1 2 3
+  pvlab sweep batch.toml --output batch.json
+  pvlab sweep batch.toml --add-lock ./mine.hpp --reuse batch.json --output mine.json
+  parallel pvlab sweep batch.toml --shard {}/3 --output part-{}.json ::: 1 2 3
 )",
           .options = options,
           .operand = file_operand,

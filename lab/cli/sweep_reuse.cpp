@@ -8,6 +8,7 @@
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
 #include "lab/tools/sweep/sweep_store.hpp"
+#include "output_file.hpp"
 #include "streams.hpp"
 
 namespace pvlab {
@@ -18,11 +19,6 @@ namespace fs = std::filesystem;
 std::span<const std::string> reused_files(const TextOptions& options) {
   const auto given = options.repeated.find("reuse");
   return given == options.repeated.end() ? std::span<const std::string>() : given->second;
-}
-
-bool is_same_file(const fs::path& one, const fs::path& other) {
-  std::error_code ignored;
-  return fs::equivalent(one, other, ignored);
 }
 
 }  // namespace

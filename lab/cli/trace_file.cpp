@@ -19,18 +19,6 @@ constexpr u32 total_capacity = 100'000;
 constexpr std::size_t comfortable_run_count = 16;
 constexpr std::size_t most_runs = 500;
 
-// Neither need exist yet.
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  if (fs::equivalent(a, b, error)) {
-    return fs::is_regular_file(a, error);
-  }
-  const auto resolved = [&](const fs::path& path) {
-    return fs::weakly_canonical(fs::absolute(behind_links(path), error), error);
-  };
-  return !fs::exists(a, error) && !resolved(a).empty() && resolved(a) == resolved(b);
-}
-
 void refuse_clashes(const fs::path& path, const TextOptions& options) {
   if (path == "-") {
     throw InputError("--trace needs a file, because standard output carries the results.");
@@ -50,7 +38,7 @@ void refuse_clashes(const fs::path& path, const TextOptions& options) {
   refuse_if_same("/dev/stdout", "the file of standard output");
 }
 
-void mark_runs(StudyPlan& plan) {
+void mark_runs(RunPlan& plan) {
   const auto count_before = [&](u32 repetition) {
     return static_cast<std::size_t>(
         std::count_if(plan.runs.begin(), plan.runs.end(),
@@ -71,11 +59,11 @@ void mark_runs(StudyPlan& plan) {
   }
 }
 
-std::string summary_of(const Study& study) {
+std::string summary_of(const Batch& batch) {
   u64 traced = 0;
   u64 acquisitions = 0;
   Trace::Dropped dropped;
-  for (const Measurement& run : study.runs) {
+  for (const Measurement& run : batch.runs) {
     if (const auto& trace = run.result.trace) {
       ++traced;
       acquisitions += run.result.total.acquisitions;
@@ -94,7 +82,7 @@ std::string summary_of(const Study& study) {
   if (dropped.signals != 0) {
     losses.push_back(counted(dropped.signals, "arrow"));
   }
-  return (traced < study.runs.size() ? fmt::format("{} of {} runs; ", traced, study.runs.size())
+  return (traced < batch.runs.size() ? fmt::format("{} of {} runs; ", traced, batch.runs.size())
                                      : "") +
          (losses.empty() ? "nothing dropped"
                          : "dropped " + join(losses, ", ") + ", keeping the first and the longest");
@@ -106,7 +94,7 @@ CommandOption TraceFile::option() {
   return {"trace", "FILE", "Write a timeline for Perfetto here, in Chrome's JSON format"};
 }
 
-TraceFile::TraceFile(const TextOptions& options, StudyPlan& plan) {
+TraceFile::TraceFile(const TextOptions& options, RunPlan& plan) {
   const auto given = options.values.find("trace");
   if (given == options.values.end()) {
     return;
@@ -117,11 +105,11 @@ TraceFile::TraceFile(const TextOptions& options, StudyPlan& plan) {
   refuse_clashes(name_, options);
 }
 
-void TraceFile::write(const Study& study) const {
+void TraceFile::write(const Batch& batch) const {
   // With nothing measured, an older trace is worth more than an empty one.
-  if (file_ && !study.runs.empty()) {
-    file_->write(render_chrome_trace(study.runs));
-    write_notice(fmt::format("Trace in {}: {}\n", in_quotes(name_), summary_of(study)));
+  if (file_ && !batch.runs.empty()) {
+    file_->write(render_chrome_trace(batch.runs));
+    write_notice(fmt::format("Trace in {}: {}\n", in_quotes(name_), summary_of(batch)));
   }
 }
 

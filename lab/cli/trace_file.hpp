@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "command.hpp"
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 #include "output_file.hpp"
 
 namespace pvlab {
@@ -14,10 +14,10 @@ class TraceFile {
   static CommandOption option();
 
   // Without --trace it does nothing. Otherwise it marks the runs to trace. Throws InputError.
-  TraceFile(const TextOptions& options, StudyPlan& plan);
+  TraceFile(const TextOptions& options, RunPlan& plan);
 
   // Says on standard error what was left out. Throws HostError.
-  void write(const Study& study) const;
+  void write(const Batch& batch) const;
 
  private:
   std::string name_;

@@ -1,4 +1,4 @@
-#include "lab/experiment/run.hpp"
+#include "run.hpp"
 
 #include "lab/engines/native/engine.hpp"
 #include "lab/engines/sim/engine.hpp"

@@ -45,4 +45,14 @@ Catalogue workload_catalogue() {
   return workloads;
 }
 
+static_assert(event_count <= EventTotals().size());
+
+std::span<const char* const> lock_event_names() { return event_names; }
+
+void add_lock_events(EventTotals& totals, std::span<const u64> more) {
+  for (std::size_t event = 0; event < event_count; ++event) {
+    add_event(totals, static_cast<Event>(event), more[event]);
+  }
+}
+
 }  // namespace pvlab

@@ -1,12 +1,14 @@
 // The locks and workloads, as their own declarations describe them.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "guest/workloads/workload.hpp"
-#include "locks/lock.hpp"
+#include "guest/workloads/subject.hpp"
+#include "locks/parameter.hpp"
+#include "locks/queue_head.hpp"
 
 namespace pvlab {
 
@@ -31,5 +33,10 @@ using Catalogue = std::span<const CatalogueEntry>;
 
 Catalogue lock_catalogue();
 Catalogue workload_catalogue();
+
+// By Event. It has room to spare, so that a new event does not rebuild all that handles results.
+using EventTotals = std::array<u64, 128>;
+std::span<const char* const> lock_event_names();
+void add_lock_events(EventTotals& totals, std::span<const u64> more);
 
 }  // namespace pvlab

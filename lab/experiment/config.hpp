@@ -11,15 +11,11 @@
 #include "locks/parameter.hpp"
 #include "machine_profile.hpp"
 #include "preemption_plan.hpp"
-#include "vmm/hypervisor/host_options.hpp"
-#include "vmm/image/guest_memory.hpp"
-#include "vmm/support/host_cpus.hpp"
-#include "vmm/support/id_vector.hpp"
+#include "vmm/hypervisor/settings.hpp"
 
 namespace pvlab {
 
 enum class EngineKind : u8 { kvm, native, sim };
-enum class SchedulerKind : u8 { vmm, host };
 
 class OwnLock;
 
@@ -43,24 +39,10 @@ struct UserImage {
   std::span<const std::byte> embedded;  // if not empty, the image itself, which `path` only names
 };
 
-struct Config {
+struct Config : VmmSettings {
   EngineKind engine = EngineKind::kvm;
-  SchedulerKind scheduler = SchedulerKind::vmm;
-  std::filesystem::path kvm_device = "/dev/kvm";
   std::shared_ptr<const MachineProfile> machine;  // for the simulator; `cpus` are then its own
-
-  VmShape shape;
-  u32 nodes = 1;
-  u64 memory_bytes = u64{64} << 20U;  // the built-in guest gets more if it needs more
-  u32 ring = 3;
-
-  std::vector<HostCpu> cpus;  // one for each pCPU
-  Nanos slice = 3ms;
-  bool pinned = false;
-  HostSwitches switches;
-  FeatureSet hidden;
   std::vector<PreemptionPlan> preemptions;
-  u64 seed = 1;
   // How many scheduling intervals, and how many acquisitions, a trace may hold. 0 keeps none.
   u32 trace_capacity = 0;
 

@@ -3,13 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "guest/runtime/experiment_block.hpp"
 #include "locks/random.hpp"
 #include "vmm/image/guest_memory.hpp"
 #include "vmm/support/ids.hpp"
 #include "vmm/support/time.hpp"
 
 namespace pvlab {
+
+enum class ProbePoint : u32;
 
 // The first three are ProbePoints, by number.
 enum class PreemptionTarget : u32 { holder, waiter, head, random, vcpu, at };
@@ -35,6 +36,14 @@ struct PreemptionPlan {
     return target <= PreemptionTarget::head ? std::optional{static_cast<ProbePoint>(target)}
                                             : std::nullopt;
   }
+};
+
+// By the state that the vCPU was in, whatever the plan aimed at.
+struct InjectionCounts {
+  u64 holder = 0;
+  u64 waiter = 0;
+  u64 outside = 0;
+  u64 missed = 0;
 };
 
 // Walks through one VM's preemptions under a plan. Copies walk through the same ones.

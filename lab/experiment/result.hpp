@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "catalogue.hpp"
 #include "config.hpp"
-#include "lab/experiment/instruments/injector.hpp"
-#include "locks/events.hpp"
 #include "stall.hpp"
 #include "vmm/hypervisor/accounts.hpp"
 
@@ -84,7 +83,7 @@ struct Figures {
   std::optional<LockTime> lock_time;
   std::optional<IpiFigures> ipis;
   InjectionCounts injected;
-  std::array<u64, event_count> events{};
+  EventTotals events{};
   ExitCounts exits{};
 };
 

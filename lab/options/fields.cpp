@@ -12,6 +12,7 @@
 #include "machines.hpp"
 #include "preemption_spec.hpp"
 #include "programs.hpp"
+#include "remedies.hpp"
 #include "switches.hpp"
 #include "vmm/support/errors.hpp"
 
@@ -99,7 +100,7 @@ void read_pcpus(Draft& draft, std::string_view text) {
         count, draft.allowed_cpus.size(), default_machine));
   }
   if (count > draft.allowed_cpus.size()) {
-    throw InputError(
+    throw NeedsSimulator(
         fmt::format("{} host CPUs are more than this process may use ({}). Ask for at most {}, or "
                     "use --engine sim.",
                     count, spell_cpu_list(draft.allowed_cpus), draft.allowed_cpus.size()));

@@ -7,6 +7,7 @@
 #include "guest/workloads/mixed.hpp"
 #include "lab/text/text.hpp"
 #include "lock_spec.hpp"
+#include "remedies.hpp"
 #include "selection.hpp"
 #include "vmm/support/errors.hpp"
 
@@ -15,10 +16,11 @@ namespace {
 
 constexpr std::string_view no_lock = "none";
 
+template <class Error>
 void check_count(std::size_t count, const Config& config, std::string_view what,
                  std::string_view advice = "") {
   if (count != 1 && count != config.shape.vms) {
-    throw InputError(fmt::format(
+    throw Error(fmt::format(
         "{0} {1}s do not fit --vms {2}. Give one for all VMs, or one for each with --vms {0}.{3}",
         count, what, config.shape.vms, advice));
   }
@@ -65,7 +67,7 @@ void read_workloads(Config& config, std::string_view text) {
   for (const std::string_view spec : split(text, ',')) {
     chosen.push_back(select_from(workload_catalogue(), spec, "workload"));
   }
-  check_count(chosen.size(), config, "workload");
+  check_count<InputError>(chosen.size(), config, "workload");
   config.programs.resize(config.shape.vms);
   for (const VmId vm : config.programs.ids()) {
     config.programs[vm].workload = chosen[number(vm) % chosen.size()];
@@ -77,7 +79,8 @@ void read_locks(Config& config, std::string_view text) {
   for (const std::string_view spec : split_locks(text)) {
     chosen.push_back(lowercase(spec) == no_lock ? Selection{} : select_lock(spec));
   }
-  check_count(chosen.size(), config, "lock", " To compare locks, use `pvlab compare`.");
+  check_count<MoreLocksThanVms>(chosen.size(), config, "lock",
+                                " To compare locks, use `pvlab compare`.");
   for (const VmId vm : config.programs.ids()) {
     VmProgram& program = config.programs[vm];
     const Selection& lock = chosen[number(vm) % chosen.size()];

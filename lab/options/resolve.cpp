@@ -14,6 +14,7 @@
 #include "placement.hpp"
 #include "preemption_spec.hpp"
 #include "programs.hpp"
+#include "remedies.hpp"
 #include "selection.hpp"
 #include "warm_up.hpp"
 
@@ -60,7 +61,7 @@ void check_scope(const Field& field, Request& request) {
   const bool simulated = config.engine == EngineKind::sim;
   switch (field.scope) {
     case FieldScope::needs_sim:
-      throw InputError(
+      throw NeedsSimulator(
           fmt::format("--{} is for the simulator. Leave it out, or use --engine sim.", field.name));
     case FieldScope::needs_vm:
     case FieldScope::needs_kvm:
@@ -136,7 +137,7 @@ void check_machine(const Config& config) {
         "--scheduler host needs Linux's scheduler, which is not simulated. Use --engine kvm.");
   }
   if (shape.vcpus_per_vm > most_vcpus(config.engine)) {
-    throw InputError(fmt::format(
+    throw NeedsSimulator(fmt::format(
         "--vcpus {} is out of range. Choose from 1 to {}, or up to {} with --engine sim.",
         shape.vcpus_per_vm, most_vcpus(config.engine), most_vcpus(EngineKind::sim)));
   }

@@ -31,7 +31,7 @@ std::string scenario_name(const Config& config) {
   return (overcommitted ? "overcommitted, " : "") + whom + "preempted";
 }
 
-void add_warning(StudyPlan& plan, const std::string& warning) {
+void add_warning(RunPlan& plan, const std::string& warning) {
   if (std::find(plan.warnings.begin(), plan.warnings.end(), warning) == plan.warnings.end()) {
     plan.warnings.push_back(warning);
   }
@@ -39,7 +39,7 @@ void add_warning(StudyPlan& plan, const std::string& warning) {
 
 // Takes the rivals in turn, so that a slow spell on the host does not fall on one of them, and
 // starts each round one further on, so that the same one is not always first.
-void add_interleaved(StudyPlan& plan, std::span<const Request> rivals) {
+void add_interleaved(RunPlan& plan, std::span<const Request> rivals) {
   for (const Request& rival : rivals) {
     for (const std::string& warning : rival.warnings) {
       add_warning(plan, warning);
@@ -69,7 +69,7 @@ std::vector<std::string> named_locks(std::string_view list) {
 
 // All but the control, `auto`, which would repeat another, and those that the options cannot apply
 // to.
-std::vector<std::string> default_locks(const Config& conditions, StudyPlan& plan) {
+std::vector<std::string> default_locks(const Config& conditions, RunPlan& plan) {
   const bool needs_head =
       std::any_of(conditions.preemptions.begin(), conditions.preemptions.end(),
                   [](const PreemptionPlan& one) { return one.target == PreemptionTarget::head; });
@@ -112,7 +112,7 @@ void require_first_vm_to_vary(const Config& conditions) {
 }
 
 Rivalry rivalry_of(const TextOptions& options, std::span<const HostCpu> allowed_cpus,
-                   StudyPlan& plan) {
+                   RunPlan& plan) {
   if (asks_for_neighbours(options)) {
     require_first_vm_to_vary(conditions_of(options, allowed_cpus));
   }
@@ -138,7 +138,7 @@ Rivalry rivalry_of(const TextOptions& options, std::span<const HostCpu> allowed_
 }
 
 std::vector<TextOptions> scenarios_of(const TextOptions& options,
-                                      std::span<const HostCpu> allowed_cpus, StudyPlan& plan) {
+                                      std::span<const HostCpu> allowed_cpus, RunPlan& plan) {
   const auto given = [&](const char* name) { return options.values.contains(name); };
   if (given("vcpus") || given("vms") || given("preempt") || asks_for_neighbours(options)) {
     return {options};
@@ -172,14 +172,14 @@ std::vector<TextOptions> scenarios_of(const TextOptions& options,
 
 }  // namespace
 
-StudyPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
-  StudyPlan plan;
+RunPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_cpus) {
+  RunPlan plan;
   add_interleaved(plan, std::array{resolve(options, allowed_cpus)});
   return plan;
 }
 
-StudyPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus) {
-  StudyPlan plan;
+RunPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus) {
+  RunPlan plan;
   options.values.try_emplace("repeat", std::to_string(comparison_repetitions));
   const Rivalry rivalry = rivalry_of(options, allowed_cpus, plan);
   std::vector<TextOptions> scenarios = scenarios_of(options, allowed_cpus, plan);

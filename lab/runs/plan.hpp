@@ -15,14 +15,14 @@ struct PlannedRun {
   Config config;
 };
 
-struct StudyPlan {
+struct RunPlan {
   std::vector<PlannedRun> runs;
   std::vector<std::string> warnings;
 };
 
 // Both check every run before returning, and throw InputError.
-StudyPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_cpus);
-StudyPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus);
+RunPlan plan_run(const TextOptions& options, std::span<const HostCpu> allowed_cpus);
+RunPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cpus);
 
 // The longest run, up to 200 ms, with which so many runs still end in about 12 s.
 Nanos default_comparison_duration(std::size_t run_count);

@@ -234,10 +234,10 @@ std::string contender_name(const Config& config) {
   return spell_workloads(config);
 }
 
-std::vector<ScenarioSummary> summarise(const Study& study) {
+std::vector<ScenarioSummary> summarise(const Batch& batch) {
   std::vector<ScenarioSummary> scenarios;
   std::map<std::string_view, std::size_t> places;  // a sweep has thousands
-  for (const Measurement& run : study.runs) {
+  for (const Measurement& run : batch.runs) {
     const auto [place, is_new] = places.try_emplace(run.scenario, scenarios.size());
     ScenarioSummary& scenario =
         is_new ? scenarios.emplace_back(ScenarioSummary{run.scenario}) : scenarios[place->second];

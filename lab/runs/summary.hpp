@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "batch.hpp"
 #include "statistics.hpp"
-#include "study.hpp"
 
 namespace pvlab {
 
@@ -54,7 +54,7 @@ struct Digest {
   }
 };
 
-// One lock in one scenario. It points into the Study that it was made from.
+// One lock in one scenario. It points into the Batch that it was made from.
 struct Contender {
   std::string name;
   // A run that was cut short counts only if there is no other.
@@ -83,7 +83,7 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm 
 bool offers_steal_time(const Config& config);
 // The lock's SPEC, the kind of IPI, the workload's SPEC, or the image's file name.
 std::string contender_name(const Config& config);
-std::vector<ScenarioSummary> summarise(const Study& study);
+std::vector<ScenarioSummary> summarise(const Batch& batch);
 // The same contenders, with the figures and the ranking of one VM alone.
 ScenarioSummary narrow_to(ScenarioSummary scenario, VmId vm);
 

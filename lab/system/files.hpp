@@ -7,13 +7,18 @@
 
 #include "vmm/support/resources.hpp"
 
-namespace pvlab::own {
+namespace pvlab {
 
 // Nothing if it is no regular file, cannot be read, or is larger than `most_bytes`.
 std::optional<std::string> contents_of(const std::filesystem::path& path, std::size_t most_bytes);
 
+// False, with errno set, if it could not.
+bool write_whole(int descriptor, std::string_view bytes);
+
 // A reader sees the old file or the whole new one. False, with errno set, if nothing has changed.
 bool replace_file(const std::filesystem::path& path, std::string_view contents);
+// Tries it out, and changes nothing. False with errno set.
+bool can_replace_file(const std::filesystem::path& path);
 
 // A file without a name. It outlasts any cleaning of the cache, and runs where that is `noexec`.
 class MemoryFile {
@@ -43,4 +48,4 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-}  // namespace pvlab::own
+}  // namespace pvlab

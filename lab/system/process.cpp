@@ -3,17 +3,16 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <cerrno>
-#include <cstring>
+#include <csignal>
 #include <thread>
 #include <vector>
 
+#include "child_process.hpp"
 #include "files.hpp"
-#include "vmm/support/threads.hpp"
 
-namespace pvlab::own {
+namespace pvlab {
 namespace {
 
 constexpr std::size_t most_output_bytes = 256U << 20U;
@@ -34,26 +33,25 @@ void become(std::span<char* const> words, int out, int err, Nanos time_limit) {
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(out, STDOUT_FILENO);
   dup2(err, STDERR_FILENO);
+  const sigset_t none{};
+  sigprocmask(SIG_SETMASK, &none, nullptr);
   execvp(words.front(), words.data());
 }
 
-std::string wait_for(pid_t child, Nanos time_limit) {
-  int status = 0;
+std::string wait_for(ChildProcess& child, Nanos time_limit) {
   // Counted in naps, so that the time for which pvlab was stopped does not count.
   constexpr Nanos nap = 2ms;
-  for (Nanos waited{}; waitpid(child, &status, WNOHANG) == 0; waited += nap) {
+  for (Nanos waited{}; !child.has_ended(); waited += nap) {
     if (waited > time_limit) {
-      kill(child, SIGKILL);
-      waitpid(child, nullptr, 0);
       return fmt::format("had not ended after {} s", time_limit / 1s);
     }
     std::this_thread::sleep_for(nap);
   }
-  if (WIFSIGNALED(status)) {
-    return fmt::format("was ended by signal {} ({})", WTERMSIG(status),
-                       sigdescr_np(WTERMSIG(status)));
+  const ChildProcess::Ending ending = child.wait();
+  if (ending.signal != 0) {
+    return "was ended by " + ending.describe_signal();
   }
-  return WEXITSTATUS(status) == 0 ? "" : fmt::format("exited with status {}", WEXITSTATUS(status));
+  return ending.exit_code == 0 ? "" : fmt::format("exited with status {}", ending.exit_code);
 }
 
 }  // namespace
@@ -67,19 +65,15 @@ Finished run_program(std::span<const std::string> words, Nanos time_limit) {
   const MemoryFile out;
   const MemoryFile err;
   const Mapping start_error = Mapping::shared_with_children(sizeof(int));
-  const pid_t child = fork();
-  if (child < 0) {
-    throw_host_error("start a process");
-  }
-  if (child == 0) {
+  ChildProcess child([&] {
     become(arguments, out.descriptor(), err.descriptor(), time_limit);
     start_error.as<int>() = errno;
-    _exit(EXIT_FAILURE);
-  }
+    return EXIT_FAILURE;
+  });
   std::string failure = wait_for(child, time_limit);
   return {start_error.as<int>(), std::move(failure),
           contents_of(out.path(), most_output_bytes).value_or(""),
           contents_of(err.path(), most_output_bytes).value_or("")};
 }
 
-}  // namespace pvlab::own
+}  // namespace pvlab

@@ -5,7 +5,7 @@
 
 #include "vmm/support/time.hpp"
 
-namespace pvlab::own {
+namespace pvlab {
 
 struct Finished {
   int start_error = 0;  // an errno, if the program could not be started
@@ -17,4 +17,4 @@ struct Finished {
 // Looks for `words[0]` in PATH, and starts it without a shell.
 Finished run_program(std::span<const std::string> words, Nanos time_limit);
 
-}  // namespace pvlab::own
+}  // namespace pvlab

@@ -22,8 +22,9 @@ template <class Read>
 auto reading(std::string_view subject, Read read) {
   try {
     return read();
-  } catch (const InputError& error) {
-    throw InputError(std::string(subject) + ": " + error.what());
+  } catch (InputError& error) {
+    error = InputError(std::string(subject) + ": " + error.what());
+    throw;  // with the type that it had
   }
 }
 

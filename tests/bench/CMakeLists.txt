@@ -8,6 +8,10 @@ target_link_libraries(pvlab_bench PRIVATE
 target_compile_definitions(pvlab_bench PRIVATE
   PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" PVLAB_BENCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 
+pvlab_compile_as_one(pvlab_bench)
+# A lock is timed behind a call, as its peer is.
+set_source_files_properties(locks/own_locks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 add_executable(measure_command tools/measure_command.c)
 target_link_libraries(measure_command PRIVATE pvlab_warnings)
 add_dependencies(pvlab_bench pvlab measure_command)

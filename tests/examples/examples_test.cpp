@@ -15,8 +15,7 @@ using testing::StartsWith;
 class Examples : public ShellWithKvm {
  protected:
   [[nodiscard]] Outcome run_example(const std::string& name, const std::string& options) const {
-    return run("pvlab run " + shell_word(IMAGE_FOLDER "/example_" + name + ".elf") +
-               " --timeout 30s " + options);
+    return run("pvlab run " + shell_word(test_guest(name).string()) + " --timeout 30s " + options);
   }
 };
 
@@ -28,6 +27,16 @@ TEST_F(Examples, TheManualsCommandsBuildAndRunThem) {
   EXPECT_THAT(outcome.out, StartsWith("hello from a guest\n"));
   EXPECT_THAT(outcome.out, HasSubstr("\n9 pings answered\n"));
   EXPECT_THAT(outcome.out, HasSubstr("\ncounted to 400000\n"));
+}
+
+TEST_F(Examples, TheVmmAlonePreemptsAVcpuAndTheGuestSeesIt) {
+  const Outcome outcome =
+      run("cd " + shell_word(GUEST_FOLDER "/../examples") + " && ./steal_time spin.elf");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out,
+              testing::MatchesRegex("vCPU 0: [^\n]* of which 0 ms on purpose[^\n]*\n"
+                                    "vCPU 1: [^\n]* of which 50 ms on purpose; the guest's record "
+                                    "says ([5-9][0-9]|[0-9]{3,}) ms\n"));
 }
 
 TEST_F(Examples, HelloEndsByReturning) {

@@ -1,7 +1,7 @@
 // CNA on the simulated four-socket machine, where runs repeat exactly.
 #include <gtest/gtest.h>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/options/resolve.hpp"
 
 namespace pvlab {

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Prints the path of a folder with Debian's kernel and its KVM modules, which it downloads once and
-# never installs. Exits with 77 if it cannot get them.
+# Prints the path of a folder with Debian's kernel and its modules for KVM and for shared files,
+# which it downloads once and never installs. Exits with 77 if it cannot get them.
 set -euo pipefail
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pvlab
-folder=$cache/stock-kernel
+folder=$cache/stock-kvm
+# Each comes after those that it needs. Some kernels have some of them built in.
+modules=(irqbypass kvm ccp kvm-amd virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev
+  virtio_pci netfs fscache 9pnet 9pnet_virtio 9p)
 
 skip() {
   echo "skipped: $*" >&2
@@ -26,12 +29,13 @@ if [[ ! -d $folder ]]; then
   timeout 300 apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package" >&2 ||
     skip "apt-get cannot download $package; try apt-get update"
 
-  mkdir unpacked kernel
-  dpkg-deb --fsys-tarfile ./*.deb | tar -x -C unpacked --wildcards \
-    '*/vmlinuz-*' '*/kernel/virt/*' '*/kernel/arch/x86/kvm/*' '*/kernel/drivers/crypto/ccp/*'
-  find unpacked -name '*.ko.xz' -exec xz -d {} +
-  find unpacked -name '*.ko.zst' -exec zstd -qd {} +
-  find unpacked -name '*.ko' -exec mv -t kernel {} +
+  mkdir -p unpacked kernel/modules
+  dpkg-deb -x ./*.deb unpacked
+  for index in "${!modules[@]}"; do
+    for file in $(shopt -s globstar nullglob && echo unpacked/**/"${modules[index]}".ko*); do
+      xz -dcf "$file" >"kernel/modules/$((100 + index))-${modules[index]}.ko"
+    done
+  done
   find unpacked -type f -name 'vmlinuz-*' -exec mv {} kernel/vmlinuz ';'
   # Whole or not at all, and another run may have got there first.
   mv -T kernel "$folder" 2>/dev/null || [[ -d $folder ]]

@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "hypercalls/abi.h"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
+#include "tests/support/needs_kvm.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab {
@@ -27,7 +28,7 @@ inline Nanos stretched(Nanos time) {
 }
 
 // A run, and what its guests printed.
-struct Outcome : RunResult {
+struct GuestRun : RunResult {
   IdVector<VmId, std::string> consoles;
 
   [[nodiscard]] const std::string& console() const { return consoles.front(); }
@@ -56,16 +57,9 @@ class KvmTest : public testing::Test {
     config.timeout = 60s;
   }
 
-  // Only the lack of a device skips: one that opens and then runs no guest is a failure.
-  void SetUp() override {
-    try {
-      require_kvm(config.kvm_device);
-    } catch (const HostError& error) {
-      GTEST_SKIP() << error.what();
-    }
-  }
+  void SetUp() override { PVLAB_SKIP_WITHOUT_KVM(); }
 
-  Outcome run() {
+  GuestRun run() {
     IdVector<VmId, std::string> consoles(config.shape.vms);
     hooks.console = [&](VmId vm, std::string_view text) {
       consoles[vm] += text;
@@ -75,16 +69,14 @@ class KvmTest : public testing::Test {
   }
 
   // `guest` names a file in guests/.
-  Outcome play(const std::string& guest, const std::vector<std::string>& arguments) {
-    const std::filesystem::path folder =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    config.image = {folder / (guest + "_guest.elf"), arguments};
+  GuestRun play(const std::string& guest, const std::vector<std::string>& arguments) {
+    config.image = {test_guest(guest), arguments};
     return run();
   }
 
   // Fails the test unless the guest ends well.
-  Outcome play_through(const std::string& guest, const std::vector<std::string>& arguments) {
-    Outcome outcome = play(guest, arguments);
+  GuestRun play_through(const std::string& guest, const std::vector<std::string>& arguments) {
+    GuestRun outcome = play(guest, arguments);
     EXPECT_EQ(outcome.status, RunStatus::ok) << outcome.failure << '\n' << outcome.console();
     return outcome;
   }

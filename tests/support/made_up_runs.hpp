@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 
 namespace pvlab {
 
@@ -24,10 +24,10 @@ inline Measurement made_up_run(const std::string& lock, u64 acquisitions,
 }
 
 // Three repetitions, a hundredth apart.
-inline void add_repetitions(Study& study, const std::string& lock, u64 acquisitions,
+inline void add_repetitions(Batch& batch, const std::string& lock, u64 acquisitions,
                             LockTime lock_time = {200ms, 0ms, 100ms, 700ms}) {
   for (u32 i = 0; i < 3; ++i) {
-    study.runs.emplace_back(made_up_run(lock, acquisitions / 100 * (99 + i), lock_time))
+    batch.runs.emplace_back(made_up_run(lock, acquisitions / 100 * (99 + i), lock_time))
         .repetition = i;
   }
 }

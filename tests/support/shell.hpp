@@ -10,8 +10,9 @@
 #include <sstream>
 #include <string>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/text/text.hpp"
+#include "tests/support/needs_kvm.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab {
@@ -35,7 +36,7 @@ class Shell : public testing::Test {
   [[nodiscard]] Outcome run(const std::string& script) const {
     std::ofstream(folder_ / ".script")
         << "PATH=" << shell_word(std::filesystem::path(PVLAB_PROGRAM).parent_path().string())
-        << ":$PATH echo=" << shell_word(ECHO_GUEST) << "\n"
+        << ":$PATH echo=" << shell_word(test_guest("echo").string()) << "\n"
         << script << "\n";
     const std::string command =
         "cd " + shell_word(folder_.string()) + " && bash .script >.out 2>.err </dev/null";
@@ -57,11 +58,7 @@ class ShellWithKvm : public Shell {
  protected:
   void SetUp() override {
     Shell::SetUp();
-    try {
-      require_kvm("/dev/kvm");
-    } catch (const HostError& error) {
-      GTEST_SKIP() << error.what();
-    }
+    PVLAB_SKIP_WITHOUT_KVM();
   }
 };
 

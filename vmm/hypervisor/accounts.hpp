@@ -1,10 +1,10 @@
-// Where each vCPU's time went, and why it exited, within the measured window.
+// Where each vCPU's time went, and why it exited, within the accounting window.
 #pragma once
 
 #include <array>
-#include <vector>
+#include <optional>
 
-#include "guest/runtime/experiment_block.hpp"
+#include "hypercalls/abi.h"
 #include "scheduler.hpp"
 
 namespace pvlab {
@@ -24,7 +24,7 @@ struct TimeSplit {
 enum class ExitReason : u8 {
   timer,      // the end of a slice, or a timed preemption
   interrupt,  // another pCPU had an IPI for this vCPU, or something else for this pCPU to run
-  probe,      // the guest claimed a preemption
+  probe,      // a port or a breakpoint of the observer's
   send_ipi,
   wait,
   kick,
@@ -56,34 +56,22 @@ static_assert(exit_reason_names.size() == static_cast<std::size_t>(ExitReason::o
 
 using ExitCounts = std::array<u64, exit_reason_names.size()>;
 
-struct TickInterval {
-  Ticks start;
-  Ticks end;
-};
-
-struct PreemptedHold {
-  TickInterval spell;
-  u32 lock;  // the guest's word
-};
-
 struct VcpuAccount {
   TimeSplit times;
   ExitCounts exits{};
-  // When it was runnable but not running; only spells that cover a sampled instant, in order.
-  std::vector<TickInterval> preempted;
-  // Those in which it held a lock. The guest's log misses one that began as it read its clock.
-  std::vector<PreemptedHold> preempted_holds;
 };
 
-// The window that the guest sees for `measured`.
-inline Window guest_window(Interval measured, const TickScale& scale, u64 sample_count) {
-  const Ticks start = scale.reading_at(measured.start);
-  const Ticks end = scale.reading_at(measured.end);
-  const u64 count = std::min(sample_count, (end - start).count);
-  return {start,
-          end,
-          {start, count == 0 ? 1 : (end - start).count / count, count},
-          scale.reading_at(Instant{Nanos{long_acquisition_ns}}) - scale.origin};
-}
+struct VcpuSample {
+  VmId vm{};
+  CpuId id{};
+  TimeSplit times;
+  std::optional<pvlab_steal_record> record;  // as the guest sees it, if it has enabled one
+};
+
+// Every vCPU's times at one moment. They include the spell that it is in.
+struct StealSample {
+  Nanos elapsed{};  // of the window
+  IdVector<VcpuId, VcpuSample> vcpus;
+};
 
 }  // namespace pvlab

@@ -4,14 +4,11 @@
 #include "hypercalls/mailbox.hpp"
 #include "hypervisor.hpp"
 #include "locks/hardware.hpp"
-#include "offered_calls.hpp"
 
 namespace pvlab {
 namespace {
 
 constexpr Nanos longest_sleep = 24h * 365;
-
-constexpr u64 bit(pvlab_call_number call) { return u64{1} << static_cast<u32>(call); }
 
 ExitReason reason_for(u64 call_number) {
   switch (call_number) {
@@ -33,35 +30,14 @@ ExitReason reason_for(u64 call_number) {
 
 }  // namespace
 
-u64 offered_calls(FeatureSet hidden) {
-  const u64 machine = bit(PVLAB_CALL_SET_IPI_HANDLER) | bit(PVLAB_CALL_OFFLINE) |
-                      bit(PVLAB_CALL_ONLINE) | bit(PVLAB_CALL_SLEEP) | bit(PVLAB_CALL_SPIN_EXIT);
-  const auto unless_hidden = [&](Feature feature, u64 calls) {
-    return hidden.has(feature) ? 0 : calls;
-  };
-  return machine |
-         unless_hidden(
-             Feature::hypervisor,
-             bit(PVLAB_CALL_FEATURES) | unless_hidden(Feature::ipi, bit(PVLAB_CALL_SEND_IPI)) |
-                 unless_hidden(Feature::steal_time, bit(PVLAB_CALL_STEAL_TIME)) |
-                 unless_hidden(Feature::kick, bit(PVLAB_CALL_WAIT) | bit(PVLAB_CALL_KICK)) |
-                 unless_hidden(Feature::yield, bit(PVLAB_CALL_YIELD_TO)));
-}
-
 i64 Hypervisor::call(VcpuId vcpu, u64 call_number, CallArguments arguments, Instant now) {
   count_exit(vcpu, reason_for(call_number), now);
-  if (call_number >= 64 || (offered_calls_ >> call_number & 1U) == 0) {
-    return PVLAB_ERROR_NO_SUCH_CALL;
+  if (const std::optional<i64> answer =
+          plain_answer(settings_.hidden, settings_.shape.vcpus_per_vm, call_number, arguments)) {
+    return *answer;
   }
   const std::optional<VcpuId> target = sibling(vcpu, arguments[0]);
-  const bool names_a_vcpu = call_number == PVLAB_CALL_KICK || call_number == PVLAB_CALL_YIELD_TO ||
-                            call_number == PVLAB_CALL_ONLINE;
-  if (names_a_vcpu && !target) {
-    return PVLAB_ERROR_BAD_ARGUMENT;
-  }
-  switch (static_cast<pvlab_call_number>(call_number)) {
-    case PVLAB_CALL_FEATURES:
-      return static_cast<i64>(offered_calls_);
+  switch (call_number) {
     case PVLAB_CALL_SEND_IPI:
       return send_ipis(vcpu, arguments, now);
     case PVLAB_CALL_STEAL_TIME:
@@ -112,7 +88,7 @@ std::optional<VcpuId> Hypervisor::sibling(VcpuId caller, u64 cpu) const {
 }
 
 const GuestMemory& Hypervisor::memory_of(VcpuId vcpu) const {
-  return vms_[settings_.shape.vm_of(vcpu)].attached.memory;
+  return memory(settings_.shape.vm_of(vcpu));
 }
 
 i64 Hypervisor::send_ipis(VcpuId sender, CallArguments arguments, Instant now) {
@@ -131,18 +107,12 @@ i64 Hypervisor::send_ipis(VcpuId sender, CallArguments arguments, Instant now) {
   return signalled;
 }
 
-void Hypervisor::note_signal(SignalKind kind, VcpuId sender, VcpuId target, Instant now) {
-  const Nanos absent =
-      scheduler_.state(target) == VcpuState::running ? 0ns : now - scheduler_.state_since(target);
-  journal_.add(Signal{now, absent, sender, target, kind}, window_);
-}
-
 bool Hypervisor::interrupt(VcpuId sender, VcpuId target, Instant now) {
   Vcpu& vcpu = vcpus_[target];
   if (vcpu.presence == Presence::offline || vcpu.presence == Presence::done) {
     return false;
   }
-  note_signal(SignalKind::ipi, sender, target, now);
+  observer_->signalled(SignalKind::ipi, sender, target, now);
   if (vcpu.mailbox == nullptr) {
     end_wait(target, now);
     return true;
@@ -161,8 +131,7 @@ bool Hypervisor::interrupt(VcpuId sender, VcpuId target, Instant now) {
 }
 
 i64 Hypervisor::set_steal_record(VcpuId id, u64 argument) {
-  const std::optional<GuestAddress> address =
-      argument == 0 ? std::nullopt : std::optional{GuestAddress{argument - 1}};
+  const std::optional<GuestAddress> address = enabled_address(argument);
   auto* record = address ? memory_of(id).object<pvlab_steal_record>(*address) : nullptr;
   if (address && record == nullptr) {
     return PVLAB_ERROR_BAD_ARGUMENT;
@@ -174,8 +143,8 @@ i64 Hypervisor::set_steal_record(VcpuId id, u64 argument) {
 
 i64 Hypervisor::set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler) {
   pvlab_mailbox* mailbox = nullptr;
-  if (mailbox_argument != 0) {
-    mailbox = memory_of(id).object<pvlab_mailbox>(GuestAddress{mailbox_argument - 1});
+  if (const std::optional<GuestAddress> address = enabled_address(mailbox_argument)) {
+    mailbox = memory_of(id).object<pvlab_mailbox>(*address);
     if (mailbox == nullptr || memory_of(id).bytes(handler, 1).empty()) {
       return PVLAB_ERROR_BAD_ARGUMENT;
     }
@@ -227,7 +196,7 @@ void Hypervisor::end_wait(VcpuId target, Instant now) {
 }
 
 void Hypervisor::kick(VcpuId caller, VcpuId target, Instant now) {
-  note_signal(SignalKind::kick, caller, target, now);
+  observer_->signalled(SignalKind::kick, caller, target, now);
   end_wait(target, now);
   if (settings_.switches.boost_on_kick) {
     yield_to(caller, target, now);

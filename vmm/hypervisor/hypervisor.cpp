@@ -1,67 +1,74 @@
 // The run's course, and the accounting that follows the scheduler.
 #include "hypervisor.hpp"
 
+#include <bit>
+
 #include "hypercalls/steal_record.hpp"
 #include "locks/hardware.hpp"
-#include "offered_calls.hpp"
 
 namespace pvlab {
 namespace {
 
-IdVector<VmId, std::optional<ExperimentMemory>> experiments_of(
-    const IdVector<VmId, VmAttachment>& vms) {
-  IdVector<VmId, std::optional<ExperimentMemory>> experiments;
-  for (const VmAttachment& vm : vms) {
-    experiments.push_back(vm.experiment);
-  }
-  return experiments;
-}
+constinit HypervisorObserver no_observer;
 
-IdVector<VmId, ExperimentMemory> built_in_guests_of(const IdVector<VmId, VmAttachment>& vms) {
-  IdVector<VmId, ExperimentMemory> experiments;
-  for (const VmAttachment& vm : vms) {
-    if (vm.experiment) {
-      experiments.push_back(*vm.experiment);
-    }
+// KVM or the guest may be writing it. A whole word at a time, so that the steal is never torn.
+pvlab_steal_record copy_of(const pvlab_steal_record& record) {
+  std::array<u64, sizeof record / sizeof(u64)> words{};
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    words[index] = __atomic_load_n(reinterpret_cast<const u64*>(&record) + index, __ATOMIC_RELAXED);
   }
-  return experiments;
+  return std::bit_cast<pvlab_steal_record>(words);
 }
 
 }  // namespace
 
-Hypervisor::Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment> vms,
+Hypervisor::Hypervisor(HypervisorSettings settings, const IdVector<VmId, GuestMemory>& vms,
                        Mechanism& mechanism)
     : settings_(std::move(settings)),
       mechanism_(mechanism),
       vcpus_(settings_.shape.total_vcpus()),
-      journal_(settings_.shape, settings_.scale, built_in_guests_of(vms), settings_.trace_capacity),
-      scheduler_(settings_.scheduler, *this),
-      injector_(settings_.shape, scheduler_, experiments_of(vms), settings_.scale),
-      offered_calls_(offered_calls(settings_.hidden)) {
-  for (const VmAttachment& vm : vms) {
-    vms_.push_back({vm});
-  }
-  for (const VmId vm : vms.ids()) {
-    injector_.attach_code(vm, vms[vm].memory);
-  }
-  if (!vms.front().experiment) {
-    open_window({Instant{}, settings_.duration ? Instant{*settings_.duration} : never});
+      observer_(&no_observer),
+      scheduler_(settings_.scheduler, *this) {
+  for (const GuestMemory& memory : vms) {
+    vms_.push_back({memory});
   }
 }
 
 Dispatch Hypervisor::dispatch(PcpuId pcpu, Instant now) {
-  injector_.fire(pcpu, now);
+  observer_->dispatching(pcpu, now);
   Dispatch decision = scheduler_.dispatch(pcpu, now);
-  // The other vCPUs of a VM that has ended stop as they come up.
-  while (decision.vcpu && vms_[settings_.shape.vm_of(*decision.vcpu)].end) {
-    scheduler_.stop(*decision.vcpu, now);
+  while (decision.vcpu && withhold(*decision.vcpu, now)) {
     decision = scheduler_.dispatch(pcpu, now);
   }
-  if (decision.vcpu) {
-    decision.until = std::min(decision.until, injector_.next_due(*decision.vcpu));
-  }
-  decision.until = std::min({decision.until, injector_.next_breakpoint(), window_.end});
+  decision.until = std::min({decision.until, observer_->next_due(decision.vcpu), window_.end});
   return decision;
+}
+
+// Takes a vCPU that was about to run off its pCPU again, if its VM has ended or it owes time.
+bool Hypervisor::withhold(VcpuId id, Instant now) {
+  if (vms_[settings_.shape.vm_of(id)].end) {
+    scheduler_.stop(id, now);
+  } else if (const Nanos owed = std::exchange(vcpus_[id].owed_preemption, 0ns); owed > 0ns) {
+    scheduler_.suspend(id, now, now + owed);
+  }
+  return scheduler_.state(id) != VcpuState::running;
+}
+
+void Hypervisor::preempt(VcpuId vcpu, Nanos length) {
+  vcpus_[vcpu].owed_preemption += length;
+  scheduler_.poke(scheduler_.pcpu_of(vcpu));
+}
+
+void Hypervisor::park(VcpuId vcpu, Instant now) {
+  vcpus_[vcpu].presence = Presence::parked;
+  scheduler_.stop(vcpu, now);
+}
+
+void Hypervisor::unpark_all(Instant now) {
+  for (Vcpu& vcpu : vcpus_) {
+    vcpu.presence = Presence::online;
+  }
+  scheduler_.restart(now);
 }
 
 void Hypervisor::count_exit(VcpuId vcpu, ExitReason reason, Instant now) {
@@ -73,14 +80,20 @@ void Hypervisor::count_exit(VcpuId vcpu, ExitReason reason, Instant now) {
 void Hypervisor::timer_exit(VcpuId vcpu, Interval exit) {
   count_exit(vcpu, ExitReason::timer, exit.end);
   vcpus_[vcpu].last_timer_exit = exit;
+  observer_->timer_fired(vcpu, exit);
+}
+
+bool Hypervisor::has_breakpoint(VcpuId vcpu, GuestAddress address) const {
+  return observer_->has_breakpoint(settings_.shape.vm_of(vcpu), address);
 }
 
 bool Hypervisor::breakpoint(VcpuId vcpu, GuestAddress address, Instant now) {
-  const bool is_ours = injector_.trapped(vcpu, address, now);
-  if (is_ours) {
-    count_exit(vcpu, ExitReason::probe, now);
+  if (!has_breakpoint(vcpu, address)) {
+    return false;
   }
-  return is_ours;
+  count_exit(vcpu, ExitReason::probe, now);
+  observer_->breakpoint_hit(vcpu, address, now);
+  return true;
 }
 
 void Hypervisor::crash(VcpuId vcpu, std::string cause, Instant now) {
@@ -96,21 +109,26 @@ void Hypervisor::cut_short(Instant now) {
 }
 
 void Hypervisor::finish() {
-  injector_.finish(window_.end);
   for (const VcpuId id : vcpus_.ids()) {
     account_for(id, scheduler_.state(id), {scheduler_.state_since(id), window_.end});
   }
 }
 
-TimeSplit Hypervisor::times_until(VcpuId vcpu, Instant now) const {
-  TimeSplit times = vcpus_[vcpu].account.times;
-  times.add(scheduler_.state(vcpu), window_.overlap({scheduler_.state_since(vcpu), now}));
-  return times;
+StealSample Hypervisor::sample(Instant now) const {
+  StealSample sample{.elapsed = window_.overlap({Instant{}, now})};
+  for (const VcpuId id : vcpus_.ids()) {
+    TimeSplit times = vcpus_[id].account.times;
+    times.add(scheduler_.state(id), window_.overlap({scheduler_.state_since(id), now}));
+    const pvlab_steal_record* record = vcpus_[id].steal_record;
+    sample.vcpus.push_back({settings_.shape.vm_of(id), settings_.shape.cpu_of(id), times,
+                            record == nullptr ? std::nullopt : std::optional{copy_of(*record)}});
+  }
+  return sample;
 }
 
 const char* Hypervisor::describe_state(VcpuId vcpu) const {
   switch (vcpus_[vcpu].presence) {
-    case Presence::at_barrier:
+    case Presence::parked:
       return "ready to start";
     case Presence::offline:
       return "offline";
@@ -142,24 +160,8 @@ void Hypervisor::state_changed(VcpuId id, VcpuState from, Interval spent, VcpuSt
 }
 
 void Hypervisor::account_for(VcpuId id, VcpuState state, Interval spent) {
-  Vcpu& vcpu = vcpus_[id];
-  vcpu.account.times.add(state, window_.overlap(spent));
-  journal_.add(Spell{spent, vcpu.account.times.steal, id, scheduler_.pcpu_of(id), state}, window_);
-  if (is_stolen(state) && grid_.count != 0) {
-    const TickInterval ticks{settings_.scale.reading_at(spent.start),
-                             settings_.scale.reading_at(spent.end)};
-    if (grid_.has_instant_in(ticks.start, ticks.end)) {
-      vcpu.account.preempted.push_back(ticks);
-      const ExperimentMemory& memory = vms_[settings_.shape.vm_of(id)].attached.experiment.value();
-      for (const Context context : {Context::task, Context::interrupt}) {
-        // It has not run since the spell began.
-        const Track& track = memory.track(settings_.shape.cpu_of(id), context);
-        if (track.activity == Activity::holding) {
-          vcpu.account.preempted_holds.push_back({ticks, track.current.lock});
-        }
-      }
-    }
-  }
+  vcpus_[id].account.times.add(state, window_.overlap(spent));
+  observer_->spell_ended(id, state, spent);
 }
 
 void Hypervisor::publish_steal(Vcpu& vcpu, VcpuState from, Nanos spent, VcpuState to) {
@@ -179,30 +181,6 @@ void Hypervisor::publish_steal(Vcpu& vcpu, VcpuState from, Nanos spent, VcpuStat
     HardwareAtomics::store(record.preempted, counts(to) ? 1 : 0, Order::relaxed);
     mechanism_.wrote(&record);
   }
-}
-
-void Hypervisor::open_window(Interval window) {
-  window_ = window;
-  injector_.start(settings_.preemptions, window, settings_.scheduler.seed);
-}
-
-void Hypervisor::arrive_at_barrier(VcpuId id, Instant now) {
-  vcpus_[id].presence = Presence::at_barrier;
-  scheduler_.stop(id, now);
-  if (++at_barrier_ < vcpus_.size() || is_over(now)) {
-    return;
-  }
-  const Instant start = now + settings_.warm_up;
-  open_window({start, settings_.duration ? start + *settings_.duration : never});
-  const Window window = guest_window(window_, settings_.scale, settings_.sample_count);
-  grid_ = window.grid;
-  for (const Vm& vm : vms_) {
-    vm.attached.experiment.value().block().window = window;
-  }
-  for (Vcpu& vcpu : vcpus_) {
-    vcpu.presence = Presence::online;
-  }
-  scheduler_.restart(now);
 }
 
 void Hypervisor::end_vm(VmEnd end, Instant now) {

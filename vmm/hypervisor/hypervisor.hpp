@@ -1,5 +1,5 @@
-// All of the host's policy: scheduling, deliberate preemption, steal accounting and the guest's
-// calls. It is single-threaded and knows nothing of KVM, so the simulator runs it unchanged.
+// All of the host's policy: scheduling, preemption, steal accounting and the guest's calls. It is
+// single-threaded and knows nothing of KVM, so a simulator can run it unchanged.
 //
 // An engine loops on each pCPU: dispatch(), run that vCPU until it exits, report the exit, deliver
 // pokes(). Everything it passes on from a guest is untrusted.
@@ -12,33 +12,11 @@
 #include <vector>
 
 #include "accounts.hpp"
-#include "host_options.hpp"
-#include "hypercalls/abi.h"
-#include "lab/experiment/instruments/injector.hpp"
-#include "lab/experiment/instruments/journal.hpp"
-#include "scheduler.hpp"
-#include "vmm/image/guest_memory.hpp"
+#include "call_decoding.hpp"
+#include "observer.hpp"
+#include "settings.hpp"
 
 namespace pvlab {
-
-struct HypervisorSettings {
-  VmShape shape;
-  SchedulerSettings scheduler;
-  FeatureSet hidden;
-  HostSwitches switches;
-  std::vector<PreemptionPlan> preemptions;
-  TickScale scale;
-  // For the built-in guest, from its starting barrier. An image is measured from launch to end.
-  Nanos warm_up{};
-  std::optional<Nanos> duration;
-  u64 sample_count = 0;
-  u32 trace_capacity = 0;
-};
-
-struct VmAttachment {
-  GuestMemory memory;
-  std::optional<ExperimentMemory> experiment;
-};
 
 // What only an engine can do. The defaults suit one that runs vCPUs exactly as dispatched.
 class Mechanism {
@@ -61,12 +39,14 @@ struct VmEnd {
   std::string cause{};
 };
 
-using CallArguments = std::array<u64, 3>;
-
 // The virtual functions let a test substitute a host that breaks a rule.
 class Hypervisor : Scheduler::Observer {
  public:
-  Hypervisor(HypervisorSettings settings, IdVector<VmId, VmAttachment> vms, Mechanism& mechanism);
+  Hypervisor(HypervisorSettings settings, const IdVector<VmId, GuestMemory>& vms,
+             Mechanism& mechanism);
+
+  // Replaces any earlier one.
+  void observe(HypervisorObserver& observer) { observer_ = &observer; }
 
   virtual Dispatch dispatch(PcpuId pcpu, Instant now);
   [[nodiscard]] std::vector<PcpuId>& pokes() { return scheduler_.pokes(); }
@@ -78,6 +58,7 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] virtual bool write_port(VcpuId vcpu, u16 port, u32 value, Instant now);
   [[nodiscard]] std::optional<u32> read_port(VcpuId vcpu, u16 port, Instant now);
   void halt_instruction(VcpuId vcpu, Instant now);
+  [[nodiscard]] bool has_breakpoint(VcpuId vcpu, GuestAddress address) const;
   // False if the int3 at `address` is the guest's own. Otherwise the vCPU must go on from there.
   [[nodiscard]] bool breakpoint(VcpuId vcpu, GuestAddress address, Instant now);
   void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
@@ -86,22 +67,32 @@ class Hypervisor : Scheduler::Observer {
   void timer_exit(VcpuId vcpu, Interval exit);
   void crash(VcpuId vcpu, std::string cause, Instant now);
 
+  // Takes the next `length` of time that the vCPU would run. If it is running, that starts at once.
+  void preempt(VcpuId vcpu, Nanos length);
+  // For an observer: the vCPU is runnable, or runs on the pCPU that the observer is called for.
+  void preempt_until(VcpuId vcpu, Instant now, Instant until) {
+    scheduler_.suspend(vcpu, now, until);
+  }
+  // Holds a vCPU that has just exited until unpark_all(), which needs all of them parked, and
+  // places them afresh.
+  void park(VcpuId vcpu, Instant now);
+  void unpark_all(Instant now);
+
+  // The accounts cover the window, and the VMs stop at its end. At first it is all time.
+  void set_window(Interval window) { window_ = window; }
   // A run is over when its window has passed, all VMs have ended or one has failed.
   [[nodiscard]] bool is_over(Instant now) const { return now >= window_.end; }
-  // Ends the run early.
   void cut_short(Instant now);
-  // Closes the books, once no vCPU runs any more.
+  // Ends each vCPU's last spell, once none runs any more. Take no sample after this.
   void finish();
 
   [[nodiscard]] const HypervisorSettings& settings() const { return settings_; }
+  [[nodiscard]] const Scheduler& scheduler() const { return scheduler_; }
+  [[nodiscard]] const GuestMemory& memory(VmId vm) const { return vms_[vm].memory; }
   [[nodiscard]] Interval window() const { return window_; }
-  [[nodiscard]] const SampleGrid& grid() const { return grid_; }
   [[nodiscard]] const std::optional<VmEnd>& end_of(VmId vm) const { return vms_[vm].end; }
-  [[nodiscard]] const InjectionCounts& injections(VmId vm) const { return injector_.counts(vm); }
   [[nodiscard]] const VcpuAccount& account(VcpuId vcpu) const { return vcpus_[vcpu].account; }
-  [[nodiscard]] const Journal& journal() const { return journal_; }
-  // Includes the spell that the vCPU is in.
-  [[nodiscard]] TimeSplit times_until(VcpuId vcpu, Instant now) const;
+  [[nodiscard]] StealSample sample(Instant now) const;
   [[nodiscard]] const pvlab_steal_record* steal_record(VcpuId vcpu) const {
     return vcpus_[vcpu].steal_record;
   }
@@ -109,7 +100,7 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] const char* describe_state(VcpuId vcpu) const;
 
  private:
-  enum class Presence : u8 { online, at_barrier, offline, done };
+  enum class Presence : u8 { online, parked, offline, done };
 
   struct Vcpu {
     Presence presence = Presence::online;
@@ -117,6 +108,7 @@ class Hypervisor : Scheduler::Observer {
     bool just_woken = false;  // runnable after a halt, not after a preemption
     pvlab_steal_record* steal_record = nullptr;
     Nanos unpublished_steal{};
+    Nanos owed_preemption{};
     Interval last_timer_exit{};
     pvlab_mailbox* mailbox = nullptr;
     GuestAddress ipi_handler{};
@@ -125,7 +117,7 @@ class Hypervisor : Scheduler::Observer {
   };
 
   struct Vm {
-    VmAttachment attached;
+    GuestMemory memory;
     std::optional<VmEnd> end{};
     u32 last_boosted = 0;
   };
@@ -134,21 +126,18 @@ class Hypervisor : Scheduler::Observer {
   void state_changed(VcpuId id, VcpuState from, Interval spent, VcpuState to) override;
   void account_for(VcpuId id, VcpuState state, Interval spent);
   void publish_steal(Vcpu& vcpu, VcpuState from, Nanos spent, VcpuState to);
-  void open_window(Interval window);
-  void arrive_at_barrier(VcpuId id, Instant now);
+  bool withhold(VcpuId id, Instant now);
   void end_vm(VmEnd end, Instant now);
   void end_vm_if_still(VcpuId last_active, Instant now);
 
   // ports.cpp
   void call_through_block(VcpuId vcpu, GuestAddress address, Instant now);
-  void probe(VcpuId vcpu, u32 code, Instant now);
 
   // calls.cpp
   [[nodiscard]] std::optional<VcpuId> sibling(VcpuId caller, u64 cpu) const;
   [[nodiscard]] const GuestMemory& memory_of(VcpuId vcpu) const;
   i64 send_ipis(VcpuId sender, CallArguments arguments, Instant now);
   bool interrupt(VcpuId sender, VcpuId target, Instant now);
-  void note_signal(SignalKind kind, VcpuId sender, VcpuId target, Instant now);
   i64 set_steal_record(VcpuId id, u64 argument);
   i64 set_ipi_handler(VcpuId id, u64 mailbox_argument, GuestAddress handler);
   void raise_missed_interrupt(VcpuId id);
@@ -165,16 +154,12 @@ class Hypervisor : Scheduler::Observer {
   Mechanism& mechanism_;
   IdVector<VmId, Vm> vms_;
   IdVector<VcpuId, Vcpu> vcpus_;
-  Journal journal_;
+  HypervisorObserver* observer_;
   Scheduler scheduler_;
-  Injector injector_;
-  u64 offered_calls_;
-  Interval window_;
-  SampleGrid grid_;
-  u32 at_barrier_ = 0;
+  Interval window_{Instant{}, never};
 };
 
 using HypervisorFactory = std::function<std::unique_ptr<Hypervisor>(
-    HypervisorSettings, IdVector<VmId, VmAttachment>, Mechanism&)>;
+    HypervisorSettings, const IdVector<VmId, GuestMemory>&, Mechanism&)>;
 
 }  // namespace pvlab

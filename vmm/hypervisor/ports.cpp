@@ -21,12 +21,6 @@ bool Hypervisor::write_port(VcpuId vcpu, u16 port, u32 value, Instant now) {
       scheduler_.stop(vcpu, now);
       end_vm_if_still(vcpu, now);
       return true;
-    case PVLAB_PORT_PROBE:
-      if (!vms_[settings_.shape.vm_of(vcpu)].attached.experiment) {
-        return false;
-      }
-      probe(vcpu, value, now);
-      return true;
     case PVLAB_PORT_IPI_SEND:
       count_exit(vcpu, ExitReason::ipi_send, now);
       // Like hardware, the device drops what is addressed to nobody.
@@ -40,7 +34,7 @@ bool Hypervisor::write_port(VcpuId vcpu, u16 port, u32 value, Instant now) {
       vcpus_[vcpu].device_actions &= ~value;
       return true;
     default:
-      return false;
+      return observer_->port_written(vcpu, port, value, now);
   }
 }
 
@@ -72,15 +66,6 @@ void Hypervisor::call_through_block(VcpuId vcpu, GuestAddress address, Instant n
   const i64 result = call(vcpu, read(block->number),
                           {read(block->args[0]), read(block->args[1]), read(block->args[2])}, now);
   HardwareAtomics::store(block->result, result, Order::relaxed);
-}
-
-void Hypervisor::probe(VcpuId vcpu, u32 code, Instant now) {
-  count_exit(vcpu, ExitReason::probe, now);
-  if (code == probe_ready && window_.start == never) {
-    arrive_at_barrier(vcpu, now);
-  } else if (code < probe_point_count) {
-    injector_.claimed(vcpu, static_cast<ProbePoint>(code), now);
-  }
 }
 
 }  // namespace pvlab

@@ -26,7 +26,7 @@ enum class VcpuState : u8 {
   running,
   halted,
   suspended,  // preempted on purpose
-  stopped,    // at the starting barrier, or finished
+  stopped,    // parked, or finished
 };
 
 constexpr bool is_stolen(VcpuState state) {

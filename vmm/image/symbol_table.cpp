@@ -32,7 +32,7 @@ std::string demangled(std::string_view raw) {
     return name;
   }
   const std::unique_ptr<char, decltype(&std::free)> text{
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free};
+      ::abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free};
   return text ? text.get() : name;
 }
 

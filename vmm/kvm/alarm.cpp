@@ -50,14 +50,14 @@ Alarm::Alarm(Doorbell& doorbell, TickScale scale) : doorbell_(doorbell), scale_(
 
 Alarm::~Alarm() { timer_delete(timer_); }
 
-RunEnd Alarm::run(Vcpu& vcpu, Instant until) {
+GuestEntry Alarm::run(Vcpu& vcpu, Instant until) {
   vcpu.state().immediate_exit = 0;
   running.store(&vcpu.state(), std::memory_order_release);
   doorbell_.place_.store(Doorbell::Place::in_guest);
   set_timer(until);
-  RunEnd end = RunEnd::never_entered;
+  GuestEntry end = GuestEntry::never_entered;
   if (doorbell_.rung_.load() == 0) {
-    end = vcpu.run() ? RunEnd::exited : RunEnd::interrupted;
+    end = vcpu.run() ? GuestEntry::exited : GuestEntry::interrupted;
   }
   doorbell_.place_.store(Doorbell::Place::awake, std::memory_order_relaxed);
   running.store(nullptr, std::memory_order_relaxed);

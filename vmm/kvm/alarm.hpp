@@ -25,7 +25,7 @@ class alignas(isolation_bytes) Doorbell {
   pid_t thread_ = 0;
 };
 
-enum class RunEnd : u8 { exited, interrupted, never_entered };
+enum class GuestEntry : u8 { exited, interrupted, never_entered };
 
 // Belongs to the thread that made it.
 class Alarm {
@@ -39,7 +39,7 @@ class Alarm {
   void forget_rings() { doorbell_.rung_.store(0, std::memory_order_relaxed); }
 
   // As Vcpu::run(), but not beyond `until` or a ring.
-  RunEnd run(Vcpu& vcpu, Instant until);
+  GuestEntry run(Vcpu& vcpu, Instant until);
   // Sleeps between `poll_until` and `poll_from`, and spins before and after.
   void idle(Instant until, Instant poll_until, Instant poll_from);
 

@@ -4,16 +4,13 @@
 
 #include <cstring>
 
-#include "lab/experiment/measure/setup.hpp"
-#include "vmm/support/host_clock.hpp"
-
 namespace pvlab::kvm {
 namespace {
 
 constexpr u64 kibibyte = 1024;
 constexpr u64 mebibyte = kibibyte * kibibyte;
-constexpr u64 page = 4 * kibibyte;
-constexpr u64 guard_bytes = page;  // unmapped, below each stack
+constexpr u64 page_bytes = 4 * kibibyte;
+constexpr u64 guard_bytes = page_bytes;  // unmapped, below each stack
 constexpr u64 smallest_stack = 16 * kibibyte;
 constexpr u64 largest_stack = mebibyte;
 // Above the thread pointer: its own address, and room for the stack protector's word.
@@ -37,12 +34,9 @@ void put(const GuestMemory& memory, GuestAddress address, const T& value) {
 }
 
 // Returns their count.
-u64 put_arguments(const GuestMemory& memory, const Config& config, const ElfImage& image) {
-  std::vector<std::string> arguments{image.name()};
-  if (config.image) {
-    arguments.insert(arguments.end(), config.image->arguments.begin(),
-                     config.image->arguments.end());
-  }
+u64 put_arguments(const GuestMemory& memory, const BootImage& guest) {
+  std::vector<std::string> arguments{guest.image.name()};
+  arguments.insert(arguments.end(), guest.arguments.begin(), guest.arguments.end());
   GuestAddress pointer = arguments_address;
   GuestAddress text = pointer + (arguments.size() + 1) * sizeof(u64);
   for (const std::string& argument : arguments) {
@@ -56,7 +50,7 @@ u64 put_arguments(const GuestMemory& memory, const Config& config, const ElfImag
   return arguments.size();
 }
 
-void start_vcpu(Vm& vm, CpuId cpu, const Config& config, const ElfImage& image,
+void start_vcpu(Vm& vm, CpuId cpu, const VmmSettings& settings, const ElfImage& image,
                 const RamLayout& layout) {
   const ThreadLocalTemplate& locals = image.thread_locals();
   const u64 top = number(layout.stacks) + (number(cpu) + 1) * layout.bytes_per_vcpu;
@@ -71,27 +65,27 @@ void start_vcpu(Vm& vm, CpuId cpu, const Config& config, const ElfImage& image,
   vm.start(cpu, {.entry = image.entry(),
                  .stack = stack,
                  .thread_pointer = GuestAddress{thread_pointer},
-                 .arguments = {number(cpu), config.shape.vcpus_per_vm, number(boot_info_address)},
-                 .ring = config.ring});
+                 .arguments = {number(cpu), settings.shape.vcpus_per_vm, number(boot_info_address)},
+                 .ring = settings.ring});
 }
 
 }  // namespace
 
-RamLayout lay_out_ram(const Config& config, const ElfImage& image) {
-  const u64 vcpus = config.shape.vcpus_per_vm;
+RamLayout lay_out_ram(const VmmSettings& settings, const BootImage& guest) {
+  const ElfImage& image = guest.image;
+  const u64 vcpus = settings.shape.vcpus_per_vm;
   const ThreadLocalTemplate& locals = image.thread_locals();
   const u64 extra_bytes =
       guard_bytes + locals.size + std::max(thread_header_bytes, locals.alignment);
-  const u64 experiment = round_up(number(image.end()), page);
-  const u64 free_start =
-      round_up(experiment + (config.image ? 0 : experiment_layout(config).bytes()), page);
+  const u64 reserved = round_up(number(image.end()), page_bytes);
+  const u64 free_start = round_up(reserved + guest.reserved_bytes, page_bytes);
   const auto needed_with = [&](u64 stack) {
-    return free_start + vcpus * round_up(stack + extra_bytes, page) + page;
+    return free_start + vcpus * round_up(stack + extra_bytes, page_bytes) + page_bytes;
   };
 
-  u64 ram = round_up(config.memory_bytes, page);
+  u64 ram = round_up(settings.memory_bytes, page_bytes);
   u64 stack = std::clamp(std::bit_floor(ram / 4 / vcpus), smallest_stack, largest_stack);
-  if (!config.image) {
+  if (guest.may_add_ram) {
     ram = std::max(ram, round_up(needed_with(stack), 2 * mebibyte));
   }
   while (stack > smallest_stack && needed_with(stack) > ram) {
@@ -106,44 +100,55 @@ RamLayout lay_out_ram(const Config& config, const ElfImage& image) {
                         ? fmt::format("Pass --memory {}MiB or more.", needed / mebibyte)
                         : "A VM has at most 3 GiB, so make the image smaller."));
   }
-  const u64 bytes_per_vcpu = round_up(stack + extra_bytes, page);
-  return {ram, GuestAddress{experiment}, GuestAddress{free_start},
-          GuestAddress{ram - page - vcpus * bytes_per_vcpu}, bytes_per_vcpu};
+  const u64 bytes_per_vcpu = round_up(stack + extra_bytes, page_bytes);
+  return {ram, GuestAddress{reserved}, GuestAddress{free_start},
+          GuestAddress{ram - page_bytes - vcpus * bytes_per_vcpu}, bytes_per_vcpu};
 }
 
-VmAttachment boot(Vm& vm, VmId id, const Config& config, const ElfImage& image,
-                  const RamLayout& layout) {
+void boot(Vm& vm, VmId id, const VmmSettings& settings, const BootImage& guest,
+          const RamLayout& layout) {
   const GuestMemory memory = vm.memory();
-  VmAttachment attachment{memory};
-  image.load_into(memory);
+  guest.image.load_into(memory);
 
   pvlab_boot_info info =
-      boot_info(config, id,
-                config.scheduler == SchedulerKind::host ? PVLAB_HYPERVISOR_KVM_HOST_SCHEDULER
-                                                        : PVLAB_HYPERVISOR_KVM_VMM_SCHEDULER,
+      boot_info(settings, id,
+                settings.scheduler == SchedulerKind::host ? PVLAB_HYPERVISOR_KVM_HOST_SCHEDULER
+                                                          : PVLAB_HYPERVISOR_KVM_VMM_SCHEDULER,
                 vm.vcpu(CpuId{0}).tsc_hertz());
   info.vcpu_nodes = number(nodes_address);
   info.ram_bytes = layout.ram_bytes;
   info.free_start = number(layout.free_start);
   info.free_end = number(layout.stacks);
-  info.argc = put_arguments(memory, config, image);
+  info.argc = put_arguments(memory, guest);
   info.argv = number(arguments_address);
-  if (!config.image) {
-    info.experiment = number(layout.experiment);
-    attachment.experiment =
-        place_experiment(memory.bytes(layout.experiment, experiment_layout(config).bytes()), config,
-                         id, host_work_per_ms());
-  }
+  info.experiment = guest.reserved_bytes == 0 ? 0 : number(layout.reserved);
   put(memory, boot_info_address, info);
 
   // mov $PVLAB_PORT_VCPU_DONE, %dx; out %al, %dx; ud2
   static_assert(PVLAB_PORT_VCPU_DONE == 0x504);
   put(memory, return_stub_address, std::array<u8, 7>{0x66, 0xba, 0x04, 0x05, 0xee, 0x0f, 0x0b});
-  for (const CpuId cpu : IdRange<CpuId>(config.shape.vcpus_per_vm)) {
-    put(memory, nodes_address + number(cpu), static_cast<u8>(guest_node(config, cpu)));
-    start_vcpu(vm, cpu, config, image, layout);
+  for (const CpuId cpu : IdRange<CpuId>(settings.shape.vcpus_per_vm)) {
+    put(memory, nodes_address + number(cpu), static_cast<u8>(guest_node(settings, cpu)));
+    start_vcpu(vm, cpu, settings, guest.image, layout);
   }
-  return attachment;
+}
+
+IdVector<VmId, BootedVm> boot_vms(const VmmSettings& settings,
+                                  const IdVector<VmId, BootImage>& guests) {
+  // A bad image is the better message, even on a host without KVM.
+  IdVector<VmId, RamLayout> layouts;
+  for (const BootImage& guest : guests) {
+    layouts.push_back(lay_out_ram(settings, guest));
+  }
+  const Device device(settings.kvm_device);
+  IdVector<VmId, BootedVm> vms;
+  for (const VmId id : guests.ids()) {
+    vms.push_back({Vm(device, {layouts[id].ram_bytes, settings.shape.vcpus_per_vm,
+                               settings.hidden.has(Feature::hypervisor)}),
+                   layouts[id]});
+    boot(vms[id].vm, id, settings, guests[id], layouts[id]);
+  }
+  return vms;
 }
 
 GuestAddress private_steal_record(CpuId cpu) {

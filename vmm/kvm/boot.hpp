@@ -1,38 +1,49 @@
 // The boot contract: where everything goes in RAM, and how each vCPU starts.
 //
-//     0      4 KiB              1 MiB                                        end of RAM
-//     | null | boot information | image | experiment | free | vCPU 0 | vCPU 1 | spare |
+//     0      4 KiB              1 MiB                                     end of RAM
+//     | null | boot information | image | reserved | free | vCPU 0 | vCPU 1 | spare |
 //
 // A vCPU's part is a guard page, its stack, and its thread-local storage.
 #pragma once
 
-#include "lab/experiment/config.hpp"
 #include "vm.hpp"
-#include "vmm/hypervisor/hypervisor.hpp"
+#include "vmm/hypervisor/settings.hpp"
 
 namespace pvlab::kvm {
 
+// What one VM runs.
+struct BootImage {
+  ElfImage image;
+  std::vector<std::string> arguments;
+  // For the caller to share with the guest, which finds it at pvlab_boot_info::experiment.
+  u64 reserved_bytes = 0;
+  bool may_add_ram = false;  // otherwise an image that does not fit is refused
+};
+
 struct RamLayout {
   u64 ram_bytes;
-  GuestAddress experiment;
+  GuestAddress reserved;
   GuestAddress free_start;
   GuestAddress stacks;
   u64 bytes_per_vcpu;  // its stack and thread-local storage
 };
 
-// Throws InputError if a user's image does not fit. The built-in guest gets what it needs.
-RamLayout lay_out_ram(const Config& config, const ElfImage& image);
-
+// Throws InputError if the image does not fit.
+RamLayout lay_out_ram(const VmmSettings& settings, const BootImage& guest);
 // Loads the image and readies every vCPU.
-VmAttachment boot(Vm& vm, VmId id, const Config& config, const ElfImage& image,
-                  const RamLayout& layout);
+void boot(Vm& vm, VmId id, const VmmSettings& settings, const BootImage& guest,
+          const RamLayout& layout);
+
+struct BootedVm {
+  Vm vm;
+  RamLayout layout;
+};
+
+// All of the above, for each VM. Throws InputError or HostError.
+IdVector<VmId, BootedVm> boot_vms(const VmmSettings& settings,
+                                  const IdVector<VmId, BootImage>& guests);
 
 // A steal record below the image that no guest knows of.
 GuestAddress private_steal_record(CpuId cpu);
-
-const ElfImage& built_in_guest();
-// The image that a VM runs: the user's, the built-in guest, or one compiled for a user's lock.
-// Throws InputError.
-ElfImage image_of(const Config& config, VmId vm = {});
 
 }  // namespace pvlab::kvm

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "running_vms.hpp"
+#include "vmm.hpp"
 
 namespace pvlab::kvm {
 namespace {
@@ -15,14 +15,14 @@ constexpr std::size_t console_batch_bytes = 4096;
 
 }  // namespace
 
-void RunningVms::handle(const Exit& exit, Instant time) {
+void Vmm::handle(const Exit& exit, Instant time) {
   if (exit.bad_upcall_stack) {
     hypervisor_->crash(exit.vcpu, "an IPI arrived while RSP pointed outside RAM", time);
-  } else if (exit.end == RunEnd::interrupted && time >= exit.deadline) {
+  } else if (exit.end == GuestEntry::interrupted && time >= exit.deadline) {
     hypervisor_->timer_exit(exit.vcpu, {exit.deadline, time});
-  } else if (exit.end == RunEnd::interrupted) {
+  } else if (exit.end == GuestEntry::interrupted) {
     hypervisor_->count_exit(exit.vcpu, ExitReason::interrupt, time);
-  } else if (exit.end == RunEnd::exited) {
+  } else if (exit.end == GuestEntry::exited) {
     const kvm_run& state = vcpu_of(exit.vcpu).state();
     if (state.exit_reason == KVM_EXIT_IO) {
       handle_port(exit.vcpu, time);
@@ -34,11 +34,11 @@ void RunningVms::handle(const Exit& exit, Instant time) {
   }
 }
 
-void RunningVms::handle_port(VcpuId id, Instant time) {
+void Vmm::handle_port(VcpuId id, Instant time) {
   const Vcpu& vcpu = vcpu_of(id);
   const auto& io = vcpu.state().io;
   if (SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
-    Vm& vm = vms_[config_.shape.vm_of(id)];
+    Vm& vm = vm_of(id);
     Trap trap = vm.system().trap_of(vcpu);
     if (const GuestAddress int3{number(trap.registers.rip) - 1};
         trap.exception.vector == breakpoint_vector && hypervisor_->breakpoint(id, int3, time)) {
@@ -80,7 +80,7 @@ void RunningVms::handle_port(VcpuId id, Instant time) {
 }
 
 // A UART that is always ready, and ignores its set-up.
-void RunningVms::handle_serial_port(VcpuId id, Instant time) {
+void Vmm::handle_serial_port(VcpuId id, Instant time) {
   const auto& io = vcpu_of(id).state().io;
   const std::span<std::byte> data = vcpu_of(id).io_data();
   hypervisor_->count_exit(id, ExitReason::console, time);
@@ -89,7 +89,7 @@ void RunningVms::handle_serial_port(VcpuId id, Instant time) {
               io.port == PVLAB_PORT_CONSOLE_STATUS ? transmitter_empty : std::byte{0});
   } else if (io.port == PVLAB_PORT_CONSOLE) {
     for (std::size_t offset = 0; offset < data.size(); offset += io.size) {
-      consoles_[config_.shape.vm_of(id)].push_back(static_cast<char>(data[offset]));
+      consoles_[settings_.shape.vm_of(id)].push_back(static_cast<char>(data[offset]));
     }
     if ((console_backlog_ += io.count) >= console_batch_bytes) {
       wake_caller();

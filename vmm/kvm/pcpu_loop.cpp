@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "running_vms.hpp"
+#include "vmm.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::kvm {
@@ -44,15 +44,18 @@ bool push_call(const Vcpu& vcpu, const GuestMemory& memory, GuestAddress handler
 
 }  // namespace
 
-void RunningVms::pcpu_thread(PcpuId id) {
+void Vmm::pcpu_thread(PcpuId id) {
   Pcpu& pcpu = pcpus_[number(id)];
   try {
     run_only_on(pcpu.affinity);
-    // Reading /proc would show in a short image's time.
-    const auto delay = [&] { return config_.image ? 0ns : own_run_queue_delay().value_or(0ns); };
+    const auto delay = [&] {
+      return counts_run_queue_delay_ ? own_run_queue_delay().value_or(0ns) : 0ns;
+    };
     const Nanos delay_before = delay();
     pcpu_loop(id);
-    pcpu.run_queue_delay = delay() - delay_before;
+    const Nanos delayed = delay() - delay_before;
+    const std::lock_guard lock(mutex_);
+    run_queue_delay_ += delayed;
   } catch (...) {
     std::unique_lock lock(mutex_);
     thread_error_ = std::current_exception();
@@ -62,7 +65,7 @@ void RunningVms::pcpu_thread(PcpuId id) {
   wake_caller();
 }
 
-void RunningVms::pcpu_loop(PcpuId id) {
+void Vmm::pcpu_loop(PcpuId id) {
   Pcpu& pcpu = pcpus_[number(id)];
   Alarm alarm(pcpu.doorbell, scale_);
   std::unique_lock lock(mutex_, std::defer_lock);
@@ -71,10 +74,6 @@ void RunningVms::pcpu_loop(PcpuId id) {
     const Instant time = now();
     if (exit && !hypervisor_->is_over(time)) {
       handle(*exit, time);
-      if (exit->end == RunEnd::interrupted && time >= exit->deadline &&
-          hypervisor_->window().contains(time)) {
-        pcpu.lateness.add(static_cast<u64>((time - exit->deadline).count()));
-      }
     }
     const bool is_over = hypervisor_->is_over(time);
     alarm.forget_rings();
@@ -82,8 +81,8 @@ void RunningVms::pcpu_loop(PcpuId id) {
     if (schedules_beneath()) {
       note_window(pcpu, decision, time);
     }
-    if (decision.vcpu && !notes_[*decision.vcpu].owed_upcall) {
-      notes_[*decision.vcpu].owed_upcall = hypervisor_->take_upcall(*decision.vcpu);
+    if (decision.vcpu) {
+      note_upcall(*decision.vcpu);
     }
     ring_doorbells(lock, id);
 
@@ -105,7 +104,7 @@ void RunningVms::pcpu_loop(PcpuId id) {
 }
 
 // A thread that Linux kept waiting has used no CPU time since, so a late reading is still exact.
-void RunningVms::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
+void Vmm::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
   const Interval window = hypervisor_->window();
   if (time < window.start) {
     decision.until = std::min(decision.until, window.start);
@@ -118,37 +117,41 @@ void RunningVms::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
   }
 }
 
-// Next to a breakpoint KVM may have an exception queued, which new registers would lose.
-bool RunningVms::may_be_in_trap(const Vcpu& vcpu) const {
-  const u64 rip = vcpu.registers().rip;
-  return SystemArea::is_in_stub(GuestAddress{rip}) ||
-         std::ranges::any_of(config_.preemptions, [&](const PreemptionPlan& plan) {
-           return plan.target == PreemptionTarget::at && rip - number(plan.place.address) <= 1;
-         });
+void Vmm::note_upcall(VcpuId id) {
+  VcpuNotes& notes = notes_[id];
+  if (!notes.owed_upcall) {
+    notes.owed_upcall = hypervisor_->take_upcall(id);
+  }
+  if (notes.owed_upcall) {
+    // Next to a breakpoint KVM may have an exception queued, which new registers would lose.
+    const u64 rip = vcpu_of(id).registers().rip;
+    notes.may_be_in_trap = SystemArea::is_in_stub(GuestAddress{rip}) ||
+                           hypervisor_->has_breakpoint(id, GuestAddress{rip}) ||
+                           hypervisor_->has_breakpoint(id, GuestAddress{rip - 1});
+  }
 }
 
-RunningVms::Exit RunningVms::enter_guest(Alarm& alarm, VcpuId id, Instant until) {
+Vmm::Exit Vmm::enter_guest(Alarm& alarm, VcpuId id, Instant until) {
   Vcpu& vcpu = vcpu_of(id);
   VcpuNotes& notes = notes_[id];
   if (std::exchange(notes.yields, false)) {
     sched_yield();
   }
-  if (notes.owed_upcall && may_be_in_trap(vcpu)) {
+  if (notes.owed_upcall && notes.may_be_in_trap) {
     until = std::min(until, now() + time_to_leave_trap);
   } else if (notes.owed_upcall) {
     if (vcpu.finish_instruction()) {
-      return {id, RunEnd::exited, until};
+      return {id, GuestEntry::exited, until};
     }
-    const GuestMemory memory = vms_[config_.shape.vm_of(id)].memory();
-    if (!push_call(vcpu, memory, *std::exchange(notes.owed_upcall, std::nullopt))) {
-      return {id, RunEnd::never_entered, until, true};
+    if (!push_call(vcpu, vm_of(id).memory(), *std::exchange(notes.owed_upcall, std::nullopt))) {
+      return {id, GuestEntry::never_entered, until, true};
     }
   }
   return {id, alarm.run(vcpu, until), until};
 }
 
 // Unlocks first: a ring can be a system call, and whoever it wakes will want the lock.
-void RunningVms::ring_doorbells(std::unique_lock<std::mutex>& lock, std::optional<PcpuId> self) {
+void Vmm::ring_doorbells(std::unique_lock<std::mutex>& lock, std::optional<PcpuId> self) {
   static thread_local std::vector<PcpuId> pokes;
   pokes.swap(hypervisor_->pokes());
   lock.unlock();
@@ -160,19 +163,19 @@ void RunningVms::ring_doorbells(std::unique_lock<std::mutex>& lock, std::optiona
   pokes.clear();
 }
 
-void RunningVms::wake_caller() {
+void Vmm::wake_caller() {
   ++news_;
   wake_sleepers(news_);
 }
 
-bool RunningVms::schedules_beneath() const { return config_.scheduler == SchedulerKind::host; }
+bool Vmm::schedules_beneath() const { return settings_.scheduler == SchedulerKind::host; }
 
-void RunningVms::steal_record_moved(VcpuId vcpu, std::optional<GuestAddress> record) {
+void Vmm::steal_record_moved(VcpuId vcpu, std::optional<GuestAddress> record) {
   constexpr u32 steal_time_msr = 0x4b56'4d03;
-  if (config_.scheduler != SchedulerKind::host) {
+  if (settings_.scheduler != SchedulerKind::host) {
     return;
   }
-  const GuestAddress address = record.value_or(private_steal_record(config_.shape.cpu_of(vcpu)));
+  const GuestAddress address = record.value_or(private_steal_record(settings_.shape.cpu_of(vcpu)));
   if (!vcpu_of(vcpu).set_msr(steal_time_msr, number(address) + 1)) {
     throw HostError("this host's KVM does not report steal time. Use --scheduler vmm.");
   }

@@ -1,6 +1,5 @@
 #include "host_clock.hpp"
 
-#include <array>
 #include <thread>
 
 namespace pvlab {
@@ -35,29 +34,11 @@ u64 measure_hertz() {
                           in_seconds(second.time - first.time));
 }
 
-// The median of short bursts: a preemption spoils only the one that it hits.
-u64 measure_work() {
-  constexpr u64 burst_units = 100'000;
-  std::array<Nanos, 63> bursts{};
-  for (Nanos& burst : bursts) {
-    const Nanos start = read_clock(CLOCK_MONOTONIC_RAW);
-    work_loop(burst_units);
-    burst = read_clock(CLOCK_MONOTONIC_RAW) - start;
-  }
-  std::sort(bursts.begin(), bursts.end());
-  return static_cast<u64>(Nanos{1ms} * burst_units / std::max(bursts[bursts.size() / 2], 1ns));
-}
-
 }  // namespace
 
 u64 host_tick_hertz() {
   static const u64 hertz = measure_hertz();
   return hertz;
-}
-
-u64 host_work_per_ms() {
-  static const u64 units = measure_work();
-  return units;
 }
 
 }  // namespace pvlab

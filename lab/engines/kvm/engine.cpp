@@ -4,9 +4,12 @@
 #include <map>
 
 #include "code_places.hpp"
-#include "lab/experiment/measure/recording.hpp"
+#include "guests.hpp"
+#include "lab/experiment/measure/diagnosis.hpp"
+#include "lab/experiment/measure/percentile.hpp"
+#include "lab/experiment/measure/setup.hpp"
 #include "lab/experiment/stalls/review.hpp"
-#include "vmm/kvm/running_vms.hpp"
+#include "vmm/kvm/vmm.hpp"
 
 namespace pvlab::kvm {
 namespace {
@@ -40,12 +43,12 @@ bool share_image(const VmProgram& a, const VmProgram& b) {
   return a.lock.own == b.lock.own && (!a.lock.own || a.workload.name == b.workload.name);
 }
 
-void locate_in_each_image(Config& config, const IdVector<VmId, ElfImage>& images,
-                          const IdVector<VmId, Vm>& vms) {
+void locate_in_each_image(Config& config, const IdVector<VmId, BootImage>& guests,
+                          const IdVector<VmId, BootedVm>& vms) {
   if (std::ranges::all_of(config.programs, [&](const VmProgram& program) {
         return share_image(program, config.programs.front());
       })) {
-    locate_places(config.preemptions, images.front(), vms.front().memory());
+    locate_places(config.preemptions, guests.front().image, vms.front().vm.memory());
     return;
   }
   std::map<VmId, std::vector<PreemptionPlan>> by_vm;
@@ -58,55 +61,117 @@ void locate_in_each_image(Config& config, const IdVector<VmId, ElfImage>& images
     }
     std::vector<PreemptionPlan>& so_far = by_vm[*plan.vm];
     so_far.push_back(plan);
-    locate_places(so_far, images[*plan.vm], vms[*plan.vm].memory());
+    locate_places(so_far, guests[*plan.vm].image, vms[*plan.vm].vm.memory());
     plan = so_far.back();
   }
 }
 
-RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
-  IdVector<VmId, ElfImage> images;
-  IdVector<VmId, RamLayout> layouts;
-  for (const VmId id : IdRange<VmId>(config.shape.vms)) {
-    images.push_back(config.image && !images.empty() ? images.front() : image_of(config, id));
-    layouts.push_back(lay_out_ram(config, images[id]));
-  }
-  const Device device(config.kvm_device);
-  IdVector<VmId, Vm> vms;
-  IdVector<VmId, VmAttachment> attached;
-  IdVector<VmId, ExperimentMemory> experiments;
-  vms.reserve(config.shape.vms);
-  for (const VmId id : IdRange<VmId>(config.shape.vms)) {
-    Vm& vm = vms.emplace_back(device, VmSettings{layouts[id].ram_bytes, config.shape.vcpus_per_vm,
-                                                 config.hidden.has(Feature::hypervisor)});
-    attached.push_back(boot(vm, id, config, images[id], layouts[id]));
-    if (attached[id].experiment) {
-      experiments.push_back(*attached[id].experiment);
+void pass_on_console(Vmm& vmm, const RunHooks& hooks) {
+  const IdVector<VmId, std::string> texts = vmm.take_console();
+  for (const VmId vm : texts.ids()) {
+    if (hooks.console && !texts[vm].empty()) {
+      hooks.console(vm, texts[vm]);
     }
   }
+}
 
+// Runs the VMs, and calls the hooks meanwhile.
+StopReason attend(Vmm& vmm, const Config& config, const RunHooks& hooks) {
+  i64 next_sample_index = 0;
+  // An image is measured from its launch, and may end before this thread runs again.
+  if (hooks.sample && config.image) {
+    hooks.sample(vmm.sample());
+    ++next_sample_index;
+  }
+  vmm.start();
+  for (;;) {
+    pass_on_console(vmm, hooks);
+    const Interval window = vmm.window();
+    const bool boots = window.start == never;
+    const Instant now = vmm.now();
+    if (now >= window.end) {
+      return StopReason::ran_its_course;
+    }
+    if (hooks.should_stop && hooks.should_stop(now.time_since_epoch())) {
+      return StopReason::interrupted;
+    }
+    if (boots && now > Instant{config.timeout}) {
+      return StopReason::boot_timed_out;
+    }
+    const Instant next_sample =
+        hooks.sample && !boots ? window.start + hooks.sample_every * next_sample_index : never;
+    if (now >= next_sample) {
+      hooks.sample(vmm.sample());
+      next_sample_index = (now - window.start) / hooks.sample_every + 1;
+    } else {
+      // Nothing announces the end of the boot, from which samples are due.
+      vmm.wait(std::min<Nanos>(hooks.sample && boots ? 1ms : 100ms, next_sample - now));
+    }
+  }
+}
+
+HostNoise noise_of(const Config& config, Nanos lost, Nanos wall_time, const Histogram& lateness) {
+  HostNoise noise{.lost_share = std::min(1.0, in_seconds(lost) / in_seconds(wall_time) /
+                                                  static_cast<double>(config.cpus.size()))};
+  if (const u64 slices = value_count(lateness); slices != 0) {
+    noise.slice_lateness = {Nanos{percentile(lateness, 0.5)}, Nanos{percentile(lateness, 0.99)},
+                            slices};
+  }
+  return noise;
+}
+
+RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
+  IdVector<VmId, BootImage> guests;
+  for (const VmId id : IdRange<VmId>(config.shape.vms)) {
+    guests.push_back(config.image && !guests.empty() ? guests.front()
+                                                     : boot_image(config, image_of(config, id)));
+  }
+  IdVector<VmId, BootedVm> vms = boot_vms(config, guests);
+  IdVector<VmId, ExperimentMemory> experiments;
+  for (const VmId id : IdRange<VmId>(config.image ? 0 : vms.size())) {
+    experiments.push_back(brief_guest(config, id, vms[id].vm, vms[id].layout));
+  }
   Config located = config;
-  locate_in_each_image(located, images, vms);
-  RunningVms running(located, vms, std::move(attached), hooks.make_hypervisor);
-  const Outcome outcome = running.run(hooks);
+  locate_in_each_image(located, guests, vms);
 
-  Recording recording = recording_of(running.hypervisor(), std::move(experiments));
+  // Declared first, since the VMM's threads use it until they are joined.
+  std::optional<Instruments> instruments;
+  Vmm vmm(config, std::move(vms), hooks.make_hypervisor);
+  instruments.emplace(vmm.hypervisor(), instrument_settings(located), vmm.scale(), experiments);
+  // Reading /proc would show in a short image's time.
+  const auto stolen = [&] { return config.image ? 0ns : stolen_from(config.cpus); };
+  if (!config.image && config.scheduler == SchedulerKind::vmm) {
+    vmm.count_run_queue_delay();
+  }
+  const Nanos stolen_before = stolen();
+  const StopReason stop_reason = attend(vmm, config, hooks);
+  vmm.stop();
+  const Nanos wall_time = vmm.now().time_since_epoch();
+  const Nanos lost = stolen() - stolen_before + vmm.run_queue_delay();
+  pass_on_console(vmm, hooks);
+  const StealSample last = vmm.sample();
+  if (hooks.sample) {
+    hooks.sample(last);
+  }
+
+  Recording recording = instruments->finish();
   recording.sees_preemption = config.scheduler == SchedulerKind::vmm;
-  for (const VcpuId id : recording.accounts.ids()) {
-    recording.accounts[id].times = running.times_of(id);
+  for (const VcpuId id : last.vcpus.ids()) {
+    recording.accounts[id].times = last.vcpus[id].times;
   }
   require_shared_clock(recording);
   RunResult result = measure(config, recording);
-  review(result, recording, &running.hypervisor().journal());
-  result.noise = running.noise();
-  add_verdict(result, outcome, running.hypervisor(),
-              {[&](VcpuId id) {
-                 return describe_place(images[config.shape.vm_of(id)], running.registers(id).rip);
-               },
-               [&](VcpuId id) {
-                 return describe_registers_and_code(running.registers(id),
-                                                    images[config.shape.vm_of(id)],
-                                                    vms[config.shape.vm_of(id)].memory());
-               }});
+  review(result, recording, &instruments->recorder());
+  result.noise = noise_of(config, lost, wall_time, instruments->timer_lateness());
+  const auto image = [&](VcpuId id) -> const ElfImage& {
+    return guests[config.shape.vm_of(id)].image;
+  };
+  diagnose(result, stop_reason, vmm.hypervisor(),
+           {[&](VcpuId id) { return describe_place(image(id), vmm.registers(id).rip); },
+            [&](VcpuId id) {
+              return describe_registers_and_code(vmm.registers(id), image(id),
+                                                 vmm.hypervisor().memory(config.shape.vm_of(id)));
+            }});
   return result;
 }
 

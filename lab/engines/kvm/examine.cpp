@@ -27,7 +27,7 @@ std::vector<Nanos> time_rounds(const Device& device, u32 ring, u32 loops, int ro
   std::vector<Nanos> times;
   while (std::ssize(times) < rounds) {
     const Instant start = alarm.now();
-    const bool exited = alarm.run(vcpu, deadline) == RunEnd::exited;
+    const bool exited = alarm.run(vcpu, deadline) == GuestEntry::exited;
     if (exited ? vcpu.state().exit_reason != KVM_EXIT_IO || vcpu.state().io.port != 0x80
                : alarm.now() >= deadline) {
       throw HostError(fmt::format(

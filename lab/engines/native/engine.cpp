@@ -4,9 +4,9 @@
 
 #include <deque>
 
+#include "lab/experiment/measure/diagnosis.hpp"
 #include "lab/experiment/measure/recording.hpp"
 #include "lab/experiment/measure/setup.hpp"
-#include "lab/experiment/measure/verdict.hpp"
 #include "lab/experiment/stalls/review.hpp"
 #include "vm_process.hpp"
 
@@ -32,7 +32,8 @@ class NativeRun {
         recording_{.shape = config.shape,
                    .scale = {host_ticks(), host_tick_hertz()},
                    .sees_preemption = false,
-                   .injections = IdVector<VmId, InjectionCounts>(config.shape.vms)} {
+                   .injections = IdVector<VmId, InjectionCounts>(config.shape.vms),
+                   .preempted = IdVector<VcpuId, SampledSteal>(config.shape.total_vcpus())} {
     for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
       recording_.experiments.push_back(vms_.emplace_back(config, vm).experiment());
     }
@@ -62,10 +63,10 @@ class NativeRun {
       result.status = RunStatus::crash;
       result.failure =
           fmt::format("the threads were ended by {}. --engine kvm shows where", *killer);
-    } else if (outcome_ == Outcome::boot_timed_out) {
+    } else if (stop_reason_ == StopReason::boot_timed_out) {
       result.status = RunStatus::hang;
       result.failure = "the threads did not all start in time. Raise --timeout if they need longer";
-    } else if (outcome_ == Outcome::interrupted && result.status == RunStatus::ok) {
+    } else if (stop_reason_ == StopReason::interrupted && result.status == RunStatus::ok) {
       result.status = RunStatus::interrupted;
     }
     return result;
@@ -76,9 +77,9 @@ class NativeRun {
 
   bool may_go_on() {
     if (hooks_.should_stop && hooks_.should_stop(now().time_since_epoch())) {
-      outcome_ = Outcome::interrupted;
+      stop_reason_ = StopReason::interrupted;
     }
-    return outcome_ == Outcome::ran_its_course &&
+    return stop_reason_ == StopReason::ran_its_course &&
            std::none_of(vms_.begin(), vms_.end(), [](VmProcess& vm) { return vm.has_ended(); });
   }
 
@@ -86,7 +87,7 @@ class NativeRun {
     for (const VmProcess& vm : vms_) {
       for (u32 ready = 0; (ready = vm.link().ready) < config_.shape.vcpus_per_vm;) {
         if (now() > Instant{config_.timeout}) {
-          outcome_ = Outcome::boot_timed_out;
+          stop_reason_ = StopReason::boot_timed_out;
         }
         if (!may_go_on()) {
           return false;
@@ -134,7 +135,7 @@ class NativeRun {
   const RunHooks& hooks_;
   Recording recording_;
   std::deque<VmProcess> vms_;
-  Outcome outcome_ = Outcome::ran_its_course;
+  StopReason stop_reason_ = StopReason::ran_its_course;
 };
 
 }  // namespace

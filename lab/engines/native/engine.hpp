@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 
 namespace pvlab::native {
 

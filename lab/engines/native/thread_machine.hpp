@@ -6,6 +6,7 @@
 
 #include "guest/runtime/guest_platform.hpp"
 #include "guest/workloads/entry.hpp"
+#include "locks/hardware.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::native {

@@ -1,15 +1,11 @@
 #include "vm_process.hpp"
 
-#include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
-#include <cstring>
 #include <thread>
 
 #include "guest/workloads/all.hpp"
 #include "lab/engines/own_lock/own_lock.hpp"
 #include "lab/experiment/measure/setup.hpp"
+#include "lab/experiment/work_rate.hpp"
 
 namespace pvlab::native {
 namespace {
@@ -48,8 +44,7 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
   for (const HostCpu cpu : config.cpus) {
     host_nodes.push_back(node_of(cpu));
   }
-  const IdVector<VcpuId, PcpuId> homes =
-      hypervisor_settings(config, host_nodes, {}).scheduler.homes;
+  const IdVector<VcpuId, PcpuId> homes = hypervisor_settings(config, host_nodes).scheduler.homes;
   const bool pinned = config.pinned || config.shape.total_vcpus() <= config.cpus.size();
   for (const CpuId cpu : IdRange<CpuId>(config.shape.vcpus_per_vm)) {
     nodes.at(number(cpu)) = static_cast<u8>(guest_node(config, cpu));
@@ -95,28 +90,7 @@ VmProcess::VmProcess(const Config& config, VmId vm)
       experiment_(place_experiment(block_.bytes(), config, vm, host_work_per_ms())) {
   new (link_.bytes().data()) ProcessLink;
   const ThreadProgram program = program_for(config.programs[vm], experiment_.block().plan);
-  const pid_t parent = getpid();
-  const UserSignalsBlocked blocked;
-  id_ = fork();
-  if (id_ < 0) {
-    throw_host_error("start a process");
-  }
-  if (id_ == 0) {
-    // Or its threads would spin for ever once pvlab had been killed.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) {
-      _exit(0);
-    }
-    be_vm(config, vm, program, experiment_.block(), link());
-  }
-}
-
-VmProcess::~VmProcess() {
-  if (!wait_status_) {
-    kill(id_, SIGKILL);
-    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
-    }
-  }
+  process_.emplace([&]() -> int { be_vm(config, vm, program, experiment_.block(), link()); });
 }
 
 void VmProcess::enter(Phase phase) const {
@@ -124,27 +98,13 @@ void VmProcess::enter(Phase phase) const {
   wake_sleepers(link().phase);
 }
 
-bool VmProcess::has_ended() {
-  int status = 0;
-  if (!wait_status_ && waitpid(id_, &status, WNOHANG) == id_) {
-    wait_status_ = status;
-  }
-  return wait_status_.has_value();
-}
-
 std::optional<std::string> VmProcess::finish() {
-  int status = wait_status_.value_or(0);
-  while (!wait_status_ && waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-  }
-  wait_status_ = status;
-  if (WIFEXITED(status) && WEXITSTATUS(status) == lacks_resources) {
+  const ChildProcess::Ending ending = process_->wait();
+  if (ending.exit_code == lacks_resources) {
     errno = EAGAIN;
     throw_host_error("start a thread");
   }
-  if (WIFSIGNALED(status)) {
-    return fmt::format("signal {} ({})", WTERMSIG(status), sigdescr_np(WTERMSIG(status)));
-  }
-  return std::nullopt;
+  return ending.signal != 0 ? std::optional(ending.describe_signal()) : std::nullopt;
 }
 
 }  // namespace pvlab::native

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "lab/experiment/config.hpp"
 #include "lab/experiment/instruments/experiment_memory.hpp"
+#include "lab/system/child_process.hpp"
 #include "thread_machine.hpp"
 #include "vmm/support/resources.hpp"
 
@@ -14,15 +13,12 @@ namespace pvlab::native {
 class VmProcess {
  public:
   VmProcess(const Config& config, VmId vm);
-  VmProcess(const VmProcess&) = delete;
-  VmProcess& operator=(const VmProcess&) = delete;
-  ~VmProcess();
 
   [[nodiscard]] const ExperimentMemory& experiment() const { return experiment_; }
   [[nodiscard]] ProcessLink& link() const { return link_.as<ProcessLink>(); }
   void enter(Phase phase) const;
 
-  bool has_ended();
+  bool has_ended() { return process_->has_ended(); }
   // Waits for the end. Says what killed the process, unless it ended as it should.
   std::optional<std::string> finish();
 
@@ -30,8 +26,7 @@ class VmProcess {
   Mapping link_;
   Mapping block_;
   ExperimentMemory experiment_;
-  pid_t id_ = 0;
-  std::optional<int> wait_status_;
+  std::optional<ChildProcess> process_;
 };
 
 }  // namespace pvlab::native

@@ -76,7 +76,7 @@ Words users_files_in(const Unit& unit) {
 std::string digest_of_sources(const Unit& unit) {
   std::string sources;
   for (const std::string& file : users_files_in(unit)) {
-    sources += own::contents_of(file, most_source_bytes).value_or("");
+    sources += contents_of(file, most_source_bytes).value_or("");
   }
   return own::digest_of(sources);
 }
@@ -161,14 +161,14 @@ void OwnLock::describe() {
     // A mistake in the syntax may be what hides it, and is then the better message.
     units.front().text += export_of("int");
   }
-  const own::MemoryFile program(compiler_.build(units, {}, [] {}));
+  const MemoryFile program(compiler_.build(units, {}, [] {}));
   if (type_.empty() && !is_plain_c()) {
     throw InputError(fmt::format(
         "{} has no lock, which is a `template <pvlab::Platform P> class`. `pvlab new-lock NAME` "
         "writes one. A plain C lock goes in a file that ends in .c.",
         printable(path_)));
   }
-  const own::Finished finished = own::run_program(std::array{program.path()}, 10s);
+  const Finished finished = run_program(std::array{program.path()}, 10s);
   if (finished.start_error != 0) {
     errno = finished.start_error;
     throw_host_error("run what the compiler has built");
@@ -205,7 +205,7 @@ const OwnLock::Built& OwnLock::built(Target target, const std::string& workload)
   std::string bytes = compiler_.build(units, link_flags(target), [&] {
     listener()(fmt::format("compiling {} for {}", printable(path_), names.in_words));
   });
-  own::MemoryFile file(bytes);
+  MemoryFile file(bytes);
   return built_.emplace(std::pair{target, workload}, Built{std::move(bytes), std::move(file)})
       .first->second;
 }
@@ -236,7 +236,7 @@ std::string OwnLock::source_line_at(std::uintptr_t instruction) const {
   const Words command{
       "addr2line", "-i", "-e", file,
       fmt::format("{:#x}", instruction - reinterpret_cast<std::uintptr_t>(library.dli_fbase))};
-  std::istringstream places(own::run_program(command, 10s).out);
+  std::istringstream places(run_program(command, 10s).out);
   for (std::string place; std::getline(places, place);) {
     place = place.substr(0, place.rfind(" (discriminator"));
     if (!place.starts_with(own::Cache::of_user().headers().string()) &&

@@ -49,7 +49,7 @@ class OwnLock {
  private:
   struct Built {
     std::string bytes;
-    own::MemoryFile file;
+    MemoryFile file;
   };
 
   void describe();

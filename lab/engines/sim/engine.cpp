@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "lab/experiment/measure/diagnosis.hpp"
 #include "lab/experiment/measure/recording.hpp"
 #include "lab/experiment/measure/setup.hpp"
-#include "lab/experiment/measure/verdict.hpp"
 #include "lab/experiment/stalls/review.hpp"
 #include "vcpu.hpp"
 #include "vmm/support/threads.hpp"
@@ -42,7 +42,8 @@ class Simulation {
       : config_(config),
         layout_(config),
         memory_(Mapping::anonymous(layout_.bytes * config.shape.vms)),
-        host_(config, memory_.bytes(), boot_vms()) {
+        host_(config, memory_.bytes(), boot_vms()),
+        instruments_(host_.hypervisor(), instrument_settings(config), sim_scale, experiments_) {
     for (const VmId vm : experiments_.ids()) {
       const guest::Entry entry = find(vm, experiments_[vm].block().plan);
       if (entry == nullptr) {
@@ -58,20 +59,19 @@ class Simulation {
   }
 
   RunResult run(const RunHooks& hooks) {
-    const Outcome outcome = run_events(hooks);
+    const StopReason stop_reason = run_events(hooks);
     Hypervisor& hypervisor = host_.hypervisor();
     hypervisor.cut_short(instant_at(host_.now()));
     if (hooks.sample) {
       take_sample(hooks);
     }
-    hypervisor.finish();
-    const Recording recording = recording_of(hypervisor, experiments_);
+    const Recording recording = instruments_.finish();
     RunResult result = measure(config_, recording);
-    review(result, recording, &hypervisor.journal());
+    review(result, recording, &instruments_.recorder());
     result.model = host_.counts();
-    add_verdict(result, outcome, hypervisor,
-                {[&](VcpuId id) { return vcpus_[number(id)].place(); },
-                 [](VcpuId) { return std::string(); }});
+    diagnose(result, stop_reason, hypervisor,
+             {[&](VcpuId id) { return vcpus_[number(id)].place(); },
+              [](VcpuId) { return std::string(); }});
     if (std::any_of(vcpus_.begin(), vcpus_.end(), std::mem_fn(&Vcpu::has_spun_on_loads))) {
       result.warnings.emplace_back(
           "a vCPU spun on plain loads, which the simulator times only roughly. Wait with "
@@ -98,8 +98,8 @@ class Simulation {
     return slot.subspan(guard_bytes, stack_bytes - number(cpu) % 64 * 768);
   }
 
-  IdVector<VmId, VmAttachment> boot_vms() {
-    IdVector<VmId, VmAttachment> attached;
+  IdVector<VmId, GuestMemory> boot_vms() {
+    IdVector<VmId, GuestMemory> memories;
     for (const VmId vm : IdRange<VmId>(config_.shape.vms)) {
       pvlab_boot_info& boot = boot_info_of(vm);
       boot = boot_info(config_, vm, PVLAB_HYPERVISOR_SIMULATED, sim_scale.hertz);
@@ -111,12 +111,12 @@ class Simulation {
       }
       experiments_.push_back(
           place_experiment(ram_of(vm).subspan(layout_.experiment), config_, vm, work_per_ms));
-      attached.push_back({GuestMemory(ram_of(vm)), experiments_.back()});
+      memories.emplace_back(ram_of(vm));
     }
-    return attached;
+    return memories;
   }
 
-  Outcome run_events(const RunHooks& hooks) {
+  StopReason run_events(const RunHooks& hooks) {
     const Nanos launched = read_clock(CLOCK_MONOTONIC);
     for (i64 samples = 0;;) {
       const Interval window = host_.hypervisor().window();
@@ -124,7 +124,7 @@ class Simulation {
       Instant next = window.end;
       if (window.start == never) {
         if (now > Instant{config_.timeout}) {
-          return Outcome::boot_timed_out;
+          return StopReason::boot_timed_out;
         }
         next = now + 1ms;
       } else if (hooks.sample) {
@@ -135,25 +135,16 @@ class Simulation {
         next = window.start + hooks.sample_every * samples;
       }
       if (!host_.run_until(time_at(next), events_between_looks)) {
-        return Outcome::ran_its_course;
+        return StopReason::ran_its_course;
       }
       if (hooks.should_stop && hooks.should_stop(read_clock(CLOCK_MONOTONIC) - launched)) {
-        return Outcome::interrupted;
+        return StopReason::interrupted;
       }
     }
   }
 
   void take_sample(const RunHooks& hooks) {
-    const Hypervisor& hypervisor = host_.hypervisor();
-    const Instant now = instant_at(host_.now());
-    std::vector<VcpuSample> samples;
-    for (const VcpuId id : IdRange<VcpuId>(config_.shape.total_vcpus())) {
-      const pvlab_steal_record* record = hypervisor.steal_record(id);
-      samples.push_back({config_.shape.vm_of(id), config_.shape.cpu_of(id),
-                         hypervisor.times_until(id, now),
-                         record == nullptr ? std::nullopt : std::optional{*record}});
-    }
-    hooks.sample(hypervisor.window().overlap({Instant{}, now}), samples);
+    hooks.sample(host_.hypervisor().sample(instant_at(host_.now())));
   }
 
   const Config& config_;
@@ -161,6 +152,7 @@ class Simulation {
   Mapping memory_;
   IdVector<VmId, ExperimentMemory> experiments_;
   Host host_;
+  Instruments instruments_;
   std::deque<Arena> arenas_;
   std::deque<Vcpu> vcpus_;
 };

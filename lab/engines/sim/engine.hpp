@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "guest/workloads/entry.hpp"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 
 namespace pvlab::sim {
 

@@ -1,6 +1,5 @@
 #include "host.hpp"
 
-#include "lab/experiment/measure/setup.hpp"
 #include "vcpu.hpp"
 
 namespace pvlab::sim {
@@ -14,19 +13,19 @@ HypervisorSettings settings_for(const Config& config) {
   for (const HostCpu cpu : config.cpus) {
     nodes.push_back(config.machine->topology.socket_of(cpu));
   }
-  return hypervisor_settings(config, std::move(nodes), sim_scale);
+  return hypervisor_settings(config, std::move(nodes));
 }
 
 }  // namespace
 
 Host::Host(const Config& config, std::span<const std::byte> memory,
-           IdVector<VmId, VmAttachment> vms)
+           const IdVector<VmId, GuestMemory>& vms)
     : profile_(*config.machine),
       caches_(profile_, memory, config.seed),
       timer_lateness_(config.seed, /*stream=*/~u64{2}),
       queue_(config.cpus.size()),
       working_threads_(profile_.topology.cores()),
-      hypervisor_(settings_for(config), std::move(vms), *this) {
+      hypervisor_(settings_for(config), vms, *this) {
   for (const HostCpu cpu : config.cpus) {
     const PcpuId id{static_cast<u32>(pcpus_.size())};
     pcpus_.push_back(

@@ -34,7 +34,8 @@ struct alignas(cache_line_bytes) Pcpu {
 
 class Host final : Mechanism {
  public:
-  Host(const Config& config, std::span<const std::byte> memory, IdVector<VmId, VmAttachment> vms);
+  Host(const Config& config, std::span<const std::byte> memory,
+       const IdVector<VmId, GuestMemory>& vms);
 
   void add(Vcpu& vcpu) { vcpus_.push_back(&vcpu); }
   // Runs events up to `time`, but no more than `budget`. False once the run is over.

@@ -39,9 +39,9 @@ class WatchedRun {
       return unwatched([&] { return hooks.should_stop && hooks.should_stop(since_launch); });
     };
     if (hooks.sample) {
-      watched.sample = [&](Nanos elapsed, const std::vector<VcpuSample>& samples) {
+      watched.sample = [&](const StealSample& sample) {
         unwatched([&] {
-          hooks.sample(elapsed, samples);
+          hooks.sample(sample);
           return true;
         });
       };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "guest/runtime/experiment_block.hpp"
-#include "vmm/hypervisor/scheduler.hpp"
+#include "vmm/hypervisor/observer.hpp"
 
 namespace pvlab {
 
@@ -22,8 +22,6 @@ struct Spell {
 
   [[nodiscard]] Nanos weight() const { return time.length(); }
 };
-
-enum class SignalKind : u8 { kick, ipi };
 
 struct Signal {
   Instant time;

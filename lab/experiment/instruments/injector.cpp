@@ -2,17 +2,18 @@
 
 namespace pvlab {
 
-Injector::Injector(VmShape shape, Scheduler& scheduler,
-                   IdVector<VmId, std::optional<ExperimentMemory>> experiments, TickScale scale)
-    : shape_(shape),
-      scheduler_(scheduler),
+Injector::Injector(Hypervisor& hypervisor, IdVector<VmId, ExperimentMemory> experiments,
+                   TickScale scale)
+    : hypervisor_(hypervisor),
+      shape_(hypervisor.settings().shape),
+      scheduler_(hypervisor.scheduler()),
       experiments_(std::move(experiments)),
       scale_(scale),
-      vms_(shape.vms),
-      timetables_(shape.total_vcpus()) {}
+      vms_(shape_.vms),
+      timetables_(shape_.total_vcpus()) {}
 
-void Injector::start(const std::vector<PreemptionPlan>& plans, Interval window, u64 seed) {
-  Random seeds(seed, /*stream=*/~u64{0});
+void Injector::start(const std::vector<PreemptionPlan>& plans, Interval window) {
+  Random seeds(hypervisor_.settings().scheduler.seed, /*stream=*/~u64{0});
   for (const PreemptionPlan& plan : plans) {
     for (const VmId vm : vms_.ids()) {
       if (plan.vm.value_or(vm) != vm) {
@@ -21,11 +22,11 @@ void Injector::start(const std::vector<PreemptionPlan>& plans, Interval window, 
       const Timetable timetable(plan, window, shape_.vcpus_per_vm, Random(seeds.next()));
       if (const std::optional<ProbePoint> point = plan.probe_point()) {
         vms_[vm].claimable.at(static_cast<u32>(*point)) = timetable;
-        experiments_[vm].value().arm(*point, scale_.reading_at(timetable.due()));
+        experiments_[vm].arm(*point, scale_.reading_at(timetable.due()));
         continue;
       }
       if (plan.target == PreemptionTarget::at) {
-        traps_.push_back({vm, timetable, Breakpoint(vms_[vm].code, plan.place.address)});
+        traps_.push_back({vm, timetable, Breakpoint(hypervisor_.memory(vm), plan.place.address)});
         continue;
       }
       for (const CpuId cpu : IdRange<CpuId>(shape_.vcpus_per_vm)) {
@@ -44,38 +45,31 @@ void Injector::claimed(VcpuId vcpu, ProbePoint point, Instant now) {
     return;
   }
   serve_claim(vcpu, *timetable, now);
-  experiments_[vm].value().arm(point, scale_.reading_at(timetable->due()));
+  experiments_[vm].arm(point, scale_.reading_at(timetable->due()));
 }
 
-bool Injector::trapped(VcpuId vcpu, GuestAddress address, Instant now) {
+bool Injector::has_trap(VmId vm, GuestAddress address) const {
+  return std::ranges::any_of(traps_, [&](const Trap& trap) { return trap.is_at(vm, address); });
+}
+
+void Injector::trapped(VcpuId vcpu, GuestAddress address, Instant now) {
   for (Trap& trap : traps_) {
-    if (trap.vm == shape_.vm_of(vcpu) && trap.timetable.plan().place.address == address) {
-      // Otherwise another vCPU has hit it at the same time, and was first to exit.
-      if (trap.breakpoint.is_set()) {
-        trap.breakpoint.set(false);
-        serve_claim(vcpu, trap.timetable, now);
-      }
-      return true;
+    // If it is not set, another vCPU has hit it at the same time, and was first to exit.
+    if (trap.is_at(shape_.vm_of(vcpu), address) && trap.breakpoint.is_set()) {
+      trap.breakpoint.set(false);
+      serve_claim(vcpu, trap.timetable, now);
+      return;
     }
   }
-  return false;
 }
 
 void Injector::serve_claim(VcpuId vcpu, Timetable& timetable, Instant now) {
   count_hit(vcpu);
-  scheduler_.suspend(vcpu, now, now + timetable.plan().length);
+  hypervisor_.preempt_until(vcpu, now, now + timetable.plan().length);
   // An arming lasts until the next is due, so this claim was for the latest.
   for (timetable.advance(); timetable.due() <= now; timetable.advance()) {
     ++vms_[shape_.vm_of(vcpu)].counts.missed;
   }
-}
-
-Instant Injector::next_breakpoint() const {
-  Instant due = never;
-  for (const Trap& trap : traps_) {
-    due = trap.breakpoint.is_set() ? due : std::min(due, trap.timetable.due());
-  }
-  return due;
 }
 
 void Injector::fire(PcpuId pcpu, Instant now) {
@@ -100,10 +94,15 @@ void Injector::fire(PcpuId pcpu, Instant now) {
   }
 }
 
-Instant Injector::next_due(VcpuId vcpu) const {
+Instant Injector::next_due(std::optional<VcpuId> vcpu) const {
   Instant due = never;
-  for (const Timetable& timetable : timetables_[vcpu]) {
-    due = std::min(due, timetable.due());
+  for (const Trap& trap : traps_) {
+    due = trap.breakpoint.is_set() ? due : std::min(due, trap.timetable.due());
+  }
+  if (vcpu) {
+    for (const Timetable& timetable : timetables_[*vcpu]) {
+      due = std::min(due, timetable.due());
+    }
   }
   return due;
 }
@@ -148,7 +147,7 @@ void Injector::preempt(const Timed& timed, Instant now) {
   const Instant until = (state == VcpuState::running ? now : timed.due) + length;
   if (state == VcpuState::running || (state == VcpuState::runnable && until > now)) {
     count_hit(timed.vcpu);
-    scheduler_.suspend(timed.vcpu, now, until);
+    hypervisor_.preempt_until(timed.vcpu, now, until);
   } else if (was_queued) {
     count_hit(timed.vcpu);
   } else {
@@ -159,7 +158,7 @@ void Injector::preempt(const Timed& timed, Instant now) {
 void Injector::count_hit(VcpuId vcpu) {
   const VmId vm = shape_.vm_of(vcpu);
   const Activity activity =
-      experiments_[vm] ? experiments_[vm]->activity(shape_.cpu_of(vcpu)) : Activity::outside;
+      experiments_.empty() ? Activity::outside : experiments_[vm].activity(shape_.cpu_of(vcpu));
   InjectionCounts& counts = vms_[vm].counts;
   ++(activity == Activity::holding   ? counts.holder
      : activity == Activity::waiting ? counts.waiter

@@ -9,35 +9,25 @@
 #include "breakpoint.hpp"
 #include "experiment_memory.hpp"
 #include "lab/experiment/preemption_plan.hpp"
-#include "vmm/hypervisor/scheduler.hpp"
+#include "vmm/hypervisor/hypervisor.hpp"
 
 namespace pvlab {
 
-// By the state that the vCPU was in, whatever the plan aimed at.
-struct InjectionCounts {
-  u64 holder = 0;
-  u64 waiter = 0;
-  u64 outside = 0;
-  u64 missed = 0;
-};
-
 class Injector {
  public:
-  Injector(VmShape shape, Scheduler& scheduler,
-           IdVector<VmId, std::optional<ExperimentMemory>> experiments, TickScale scale);
+  // `experiments` is empty for an image.
+  Injector(Hypervisor& hypervisor, IdVector<VmId, ExperimentMemory> experiments, TickScale scale);
 
-  // Plans that aim at an instruction need this before start().
-  void attach_code(VmId vm, const GuestMemory& memory) { vms_[vm].code = memory; }
-  void start(const std::vector<PreemptionPlan>& plans, Interval window, u64 seed);
-  // A running vCPU has hit an int3 at `address`. False if it is the guest's own.
-  bool trapped(VcpuId vcpu, GuestAddress address, Instant now);
+  void start(const std::vector<PreemptionPlan>& plans, Interval window);
+  [[nodiscard]] bool has_trap(VmId vm, GuestAddress address) const;
+  // A running vCPU has hit the int3 of a trap.
+  void trapped(VcpuId vcpu, GuestAddress address, Instant now);
   // A running vCPU has claimed the preemption armed at `point`.
   void claimed(VcpuId vcpu, ProbePoint point, Instant now);
   // Starts the timed preemptions that are due, but for those of vCPUs running on other pCPUs.
   void fire(PcpuId pcpu, Instant now);
-  [[nodiscard]] Instant next_due(VcpuId vcpu) const;
-  // When fire() next has a breakpoint to set.
-  [[nodiscard]] Instant next_breakpoint() const;
+  // When fire() next has something to do on a pCPU that runs `vcpu`, or idles.
+  [[nodiscard]] Instant next_due(std::optional<VcpuId> vcpu) const;
   // Counts what was due before `end` and never happened as missed.
   void finish(Instant end);
 
@@ -48,10 +38,13 @@ class Injector {
     VmId vm;
     Timetable timetable;
     Breakpoint breakpoint;
+
+    [[nodiscard]] bool is_at(VmId id, GuestAddress address) const {
+      return vm == id && timetable.plan().place.address == address;
+    }
   };
 
   struct Vm {
-    GuestMemory code;
     std::array<std::optional<Timetable>, probe_point_count> claimable;
     InjectionCounts counts;
   };
@@ -71,9 +64,10 @@ class Injector {
   void serve_claim(VcpuId vcpu, Timetable& timetable, Instant now);
   void count_hit(VcpuId vcpu);
 
+  Hypervisor& hypervisor_;
   VmShape shape_;
-  Scheduler& scheduler_;
-  IdVector<VmId, std::optional<ExperimentMemory>> experiments_;
+  const Scheduler& scheduler_;
+  IdVector<VmId, ExperimentMemory> experiments_;
   TickScale scale_;
   IdVector<VmId, Vm> vms_;
   // Each vCPU knows its own next preemption, so its pCPU can set a timer without being poked.

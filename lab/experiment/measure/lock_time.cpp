@@ -58,9 +58,9 @@ std::optional<LockTime> sample_lock_time(const Recording& recording, VmId vm) {
   const u32 locks = memory.lock_count();
   std::vector<u8> seen(locks * instants.size());
   for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
-    const VcpuAccount& account = recording.accounts[recording.shape.vcpu(vm, cpu)];
-    const std::vector<bool> preempted = instants.covered_by(account.preempted);
-    for (const auto& [spell, lock] : account.preempted_holds) {
+    const SampledSteal& steal = recording.preempted[recording.shape.vcpu(vm, cpu)];
+    const std::vector<bool> preempted = instants.covered_by(steal.spells);
+    for (const auto& [spell, lock] : steal.holds) {
       const std::size_t end = instants.first_from(spell.end);
       for (std::size_t i = instants.first_from(spell.start); i < end; ++i) {
         seen[lock % locks * instants.size() + i] |= preempted_holder;
@@ -123,8 +123,9 @@ bool is_hung(const Recording& recording, VmId vm) {
   const Instants instants(recording);
   const std::size_t first = instants.first_from(last_progress);
   for (const CpuId cpu : cpus) {
-    const VcpuAccount& account = recording.accounts[recording.shape.vcpu(vm, cpu)];
-    const std::vector<bool> preempted = instants.covered_by(account.preempted);
+    const VcpuId vcpu = recording.shape.vcpu(vm, cpu);
+    const VcpuAccount& account = recording.accounts[vcpu];
+    const std::vector<bool> preempted = instants.covered_by(recording.preempted[vcpu].spells);
     const auto own_instants =
         std::count(preempted.begin() + static_cast<i64>(first), preempted.end(), false);
     Nanos own_time = recording.sees_preemption ? recording.window.length()

@@ -67,7 +67,7 @@ class Sum {
     figures_.handovers.total += track.handovers;
     figures_.handovers.on_node += track.handovers_on_node;
     figures_.violations += track.violations;
-    add_events(figures_.events, track.events);
+    add_lock_events(figures_.events, track.events);
     (waits_for_locks ? waits_ : ipi_rounds_).add(waits);
     ipis_.rounds += track.ipi_rounds;
     ipis_.sent += track.ipis_sent;
@@ -212,22 +212,6 @@ void judge(RunResult& result, const Recording& recording) {
 }
 
 }  // namespace
-
-Recording recording_of(const Hypervisor& hypervisor, IdVector<VmId, ExperimentMemory> experiments) {
-  const VmShape shape = hypervisor.settings().shape;
-  Recording recording{.shape = shape,
-                      .window = hypervisor.window(),
-                      .scale = hypervisor.settings().scale,
-                      .grid = hypervisor.grid(),
-                      .experiments = std::move(experiments)};
-  for (const VmId vm : IdRange<VmId>(shape.vms)) {
-    recording.injections.push_back(hypervisor.injections(vm));
-  }
-  for (const VcpuId vcpu : IdRange<VcpuId>(shape.total_vcpus())) {
-    recording.accounts.push_back(hypervisor.account(vcpu));
-  }
-  return recording;
-}
 
 std::optional<Acquisition> unfinished(const Track& track) {
   Acquisition current = track.current;

@@ -1,27 +1,10 @@
-// What a finished run left behind, and the figures that come from it.
+// The figures that come from a recording.
 #pragma once
 
+#include "lab/experiment/instruments/instruments.hpp"
 #include "lab/experiment/result.hpp"
-#include "vmm/hypervisor/hypervisor.hpp"
 
 namespace pvlab {
-
-struct Recording {
-  VmShape shape;
-  Interval window;
-  TickScale scale;
-  SampleGrid grid;
-  // False where Linux schedules the vCPUs: `preempted` then lacks most of what happened.
-  bool sees_preemption = true;
-  IdVector<VmId, ExperimentMemory> experiments;  // empty for an image
-  IdVector<VmId, InjectionCounts> injections;
-  IdVector<VcpuId, VcpuAccount> accounts;
-
-  [[nodiscard]] Ticks end() const { return scale.reading_at(window.end); }
-};
-
-// After Hypervisor::finish().
-Recording recording_of(const Hypervisor& hypervisor, IdVector<VmId, ExperimentMemory> experiments);
 
 // Fills in the figures, and the status if they show a violation or a hang.
 RunResult measure(const Config& config, const Recording& recording);

@@ -1,8 +1,8 @@
-// From a Config to what the hypervisor and the guest are told. Every engine uses these.
+// From a Config to what the instruments and the built-in guest are told. Every engine uses these.
 #pragma once
 
 #include "lab/experiment/config.hpp"
-#include "vmm/hypervisor/hypervisor.hpp"
+#include "lab/experiment/instruments/instruments.hpp"
 
 namespace pvlab {
 
@@ -14,14 +14,6 @@ ExperimentLayout experiment_layout(const Config& config);
 ExperimentMemory place_experiment(std::span<std::byte> zeroed, const Config& config, VmId vm,
                                   u64 work_per_ms);
 
-// A VM's nodes are equal runs of consecutive vCPUs.
-NodeId guest_node(const Config& config, CpuId cpu);
-
-// All but the addresses, which are the engine's to fill in.
-pvlab_boot_info boot_info(const Config& config, VmId vm, pvlab_hypervisor hypervisor, u64 hertz);
-
-// vCPUs are spread evenly, and each guest node keeps to one host node where there are enough.
-HypervisorSettings hypervisor_settings(const Config& config, IdVector<PcpuId, NodeId> pcpu_nodes,
-                                       TickScale scale);
+InstrumentSettings instrument_settings(const Config& config);
 
 }  // namespace pvlab

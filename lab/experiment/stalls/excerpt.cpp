@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "lab/experiment/instruments/journal.hpp"
+#include "lab/experiment/instruments/recorder.hpp"
 #include "order.hpp"
 
 namespace pvlab {

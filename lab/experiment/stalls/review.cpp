@@ -1,4 +1,4 @@
-// Joins the hypervisor's journal with what the guests' logs hold at the end.
+// Joins the hypervisor's recorder with what the guests' logs hold at the end.
 #include "review.hpp"
 
 #include "causes.hpp"
@@ -23,9 +23,9 @@ std::optional<LockUse> unfinished_use(const LockLogs& logs, const LockLogs::Sour
 
 class Review {
  public:
-  Review(const Recording& recording, const Journal* journal)
+  Review(const Recording& recording, const Recorder* recorder)
       : recording_(recording),
-        journal_(journal),
+        recorder_(recorder),
         logs_(recording.shape, recording.scale, recording.experiments),
         longest_(logs_.longest_waits(recording.window)) {
     logs_.take_long(at_end_);
@@ -57,7 +57,7 @@ class Review {
   }
 
   [[nodiscard]] Trace trace(u32 capacity) const {
-    const Journal::TraceLogs& logs = journal_->trace().value();
+    const Recorder::TraceLogs& logs = recorder_->trace().value();
     Trace trace{
         .window = recording_.window,
         .history = {logs.spells.entries(), traced_uses(logs, capacity), logs.signals.entries()},
@@ -84,8 +84,8 @@ class Review {
         history.uses.push_back(use);
       }
     };
-    if (journal_ != nullptr) {
-      const History& evidence = journal_->evidence();
+    if (recorder_ != nullptr) {
+      const History& evidence = recorder_->evidence();
       std::copy_if(evidence.spells.begin(), evidence.spells.end(),
                    std::back_inserter(history.spells),
                    [&](const Spell& spell) { return belongs(spell.vcpu, spell.time); });
@@ -105,7 +105,7 @@ class Review {
     return history;
   }
 
-  [[nodiscard]] std::vector<LockUse> traced_uses(const Journal::TraceLogs& logs,
+  [[nodiscard]] std::vector<LockUse> traced_uses(const Recorder::TraceLogs& logs,
                                                  u32 capacity) const {
     History all{.uses = logs.long_uses.entries()};
     all.uses.insert(all.uses.end(), at_end_.begin(), at_end_.end());
@@ -162,7 +162,7 @@ class Review {
   }
 
   const Recording& recording_;
-  const Journal* journal_;
+  const Recorder* recorder_;
   LockLogs logs_;
   std::vector<LockUse> longest_;
   std::vector<LockUse> at_end_;
@@ -170,10 +170,10 @@ class Review {
 
 }  // namespace
 
-void review(RunResult& result, const Recording& recording, const Journal* journal) {
-  const Review review(recording, journal);
+void review(RunResult& result, const Recording& recording, const Recorder* recorder) {
+  const Review review(recording, recorder);
   result.stall_report = review.stalls();
-  if (journal != nullptr && journal->trace()) {
+  if (recorder != nullptr && recorder->trace()) {
     result.trace = std::make_shared<const Trace>(review.trace(result.config.trace_capacity));
   }
 }

@@ -24,11 +24,11 @@ double vcpus_of(const Config& config) { return config.shape.vcpus_per_vm; }
 double pcpus_of(const Config& config) { return static_cast<double>(config.cpus.size()); }
 double overcommit_of(const Config& config) { return config.shape.total_vcpus() / pcpus_of(config); }
 double vms_of(const Config& config) { return config.shape.vms; }
-template <u32 Config::*count>
+template <auto count>
 double count_of(const Config& config) {
   return config.*count;
 }
-template <Nanos Config::*time>
+template <auto time>
 double time_of(const Config& config) {
   return static_cast<double>((config.*time).count());
 }

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "lab/results/report/digest_grid.hpp"
-#include "lab/results/report/verdict.hpp"
+#include "lab/results/report/remarks.hpp"
 #include "lab/text/numbers.hpp"
 #include "row_chart.hpp"
 

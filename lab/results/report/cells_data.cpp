@@ -2,19 +2,10 @@
 
 #include "cells.hpp"
 #include "csv.hpp"
+#include "json_figure.hpp"
 
 namespace pvlab {
 namespace {
-
-template <class T>
-Json figure(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class Group, class T>
-Json figure(const std::optional<Group>& group, T Group::*member) {
-  return group ? Json((*group).*member) : Json();
-}
 
 Json cell_entry(const std::string& lock, const LockCell& cell) {
   const Neighbour neighbour = cell.neighbour.value_or(Neighbour{});
@@ -27,7 +18,7 @@ Json cell_entry(const std::string& lock, const LockCell& cell) {
   entry["acquisitions_per_s"] = figure(cell.throughput);
   entry["ratio_to_best_other"] = figure(cell.to_best_other, &NamedRatio::value);
   entry["best_other"] = figure(cell.to_best_other, &NamedRatio::name);
-  entry["longest_wait_ns"] = cell.longest_wait ? Json(cell.longest_wait->count()) : Json();
+  entry["longest_wait_ns"] = figure(cell.longest_wait);
   entry["neighbour"]["lock"] = figure(cell.neighbour, &Neighbour::lock);
   entry["neighbour"]["acquisitions_per_s"] = figure(neighbour.throughput);
   entry["neighbour"]["ratio_to_reference"] = figure(neighbour.to_reference, &NamedRatio::value);

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 
 namespace pvlab {
 

@@ -5,12 +5,13 @@
 #include "lab/text/layout.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
+#include "locks/events.hpp"
 
 namespace pvlab {
 namespace {
 
-struct EventTotals {
-  std::array<u64, event_count> counts{};
+struct EventSums {
+  EventTotals counts{};
 
   u64 operator[](Event event) const { return counts.at(static_cast<std::size_t>(event)); }
   [[nodiscard]] double ratio(Event total, Event per) const {
@@ -21,7 +22,7 @@ struct EventTotals {
   }
 };
 
-std::string kick_line(const EventTotals& events) {
+std::string kick_line(const EventSums& events) {
   if (events[Event::pv_kick_unlock] == 0) {
     return "";
   }
@@ -35,7 +36,7 @@ std::string kick_line(const EventTotals& events) {
   return paragraph("kicks     ", text);
 }
 
-std::string cascade_line(const EventTotals& events) {
+std::string cascade_line(const EventSums& events) {
   if (events[Event::pv_cascade_waiters] == 0 || events[Event::pv_wait_early] == 0) {
     return "";
   }
@@ -58,7 +59,7 @@ std::string cascade_line(const EventTotals& events) {
 std::string counter_line(std::string_view lead, std::span<const u64> counts,
                          std::span<const char* const> names) {
   std::vector<std::string> items;
-  for (std::size_t i = 0; i < counts.size(); ++i) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
     if (counts[i] != 0) {
       items.push_back(fmt::format("{}={}", names[i], counts[i]));
     }
@@ -67,9 +68,9 @@ std::string counter_line(std::string_view lead, std::span<const u64> counts,
 }
 
 std::string event_lines(const Contender& experiment) {
-  EventTotals events;
+  EventSums events;
   for (const RunResult* run : experiment.runs) {
-    add_events(events.counts, run->total.events);
+    add_lock_events(events.counts, run->total.events);
   }
   return counter_line("events    ", events.counts, event_names) + kick_line(events) +
          cascade_line(events);

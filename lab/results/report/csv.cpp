@@ -9,7 +9,7 @@
 namespace pvlab {
 namespace {
 
-struct Row {
+struct CsvRow {
   std::vector<std::string> columns;
   std::vector<std::string> values;
 };
@@ -45,7 +45,7 @@ std::string value_of(const Json& value) {
   return value.is_null() ? "" : value.dump();
 }
 
-void flatten(const Json& object, const std::string& prefix, Row& row) {
+void flatten(const Json& object, const std::string& prefix, CsvRow& row) {
   for (const auto& item : object.items()) {
     if (item.value().is_object()) {
       flatten(item.value(), item.key() == "config" ? "" : prefix + item.key() + "_", row);
@@ -67,8 +67,8 @@ std::string across(const Json& list, const char* path) {
   return join(figures, " ");
 }
 
-Row row_of(const Json& entry) {
-  Row row;
+CsvRow row_of(const Json& entry) {
+  CsvRow row;
   flatten(entry, "", row);
   return row;
 }
@@ -95,7 +95,7 @@ std::string csv_header(const Json& entry) { return join(row_of(entry).columns, "
 std::string csv_line(const Json& entry) { return join(row_of(entry).values, ",") + "\n"; }
 
 void CsvTable::add_row(const Json& entry) {
-  const Row row = row_of(entry);
+  const CsvRow row = row_of(entry);
   std::vector<std::string> cells;
   for (std::size_t i = 0; i < row.columns.size(); ++i) {
     const auto [column, is_new] = columns_.try_emplace(row.columns[i], header_.size());

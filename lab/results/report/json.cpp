@@ -1,40 +1,19 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "field_writer.hpp"
 #include "lab/engines/own_lock/own_lock.hpp"
 #include "lab/options/machines.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/options/selection.hpp"
 #include "lab/text/cpu_list.hpp"
+#include "remarks.hpp"
 #include "report.hpp"
 #include "run_entry.hpp"
 #include "stalls.hpp"
-#include "verdict.hpp"
 
 namespace pvlab {
 namespace {
-
-template <class T>
-Json figure(const T& value) {
-  return value;
-}
-
-Json figure(Nanos time) { return time.count(); }
-
-template <class T>
-Json figure(const std::optional<T>& value) {
-  return value ? figure(*value) : Json();
-}
-
-template <class Group, class T>
-Json figure(const std::optional<Group>& group, T Group::*member) {
-  return group ? figure((*group).*member) : Json();
-}
-
-// Some workloads have no lock, and an image's locks are its own affair.
-Json lock_figure(const Config& config, std::optional<VmId> vm, const Json& value) {
-  return has_lock(config, vm) ? value : Json();
-}
 
 Json config_entry(const Config& config) {
   Json entry;
@@ -52,43 +31,32 @@ Json config_entry(const Config& config) {
   return entry;
 }
 
-Json wait_entry(const std::optional<WaitTimes>& wait) {
-  Json entry;
-  entry["p50"] = figure(wait, &WaitTimes::p50);
-  entry["p99"] = figure(wait, &WaitTimes::p99);
-  entry["p999"] = figure(wait, &WaitTimes::p999);
-  entry["max"] = figure(wait, &WaitTimes::max);
-  return entry;
-}
-
-template <class Parts>
-Json lock_time_entry(const std::optional<Parts>& parts) {
-  Json entry;
-  entry["held_running"] = figure(parts, &Parts::held_running);
-  entry["held_preempted"] = figure(parts, &Parts::held_preempted);
-  entry["free_with_waiters"] = figure(parts, &Parts::free_with_waiters);
-  entry["free"] = figure(parts, &Parts::free);
-  return entry;
+// Some workloads have no lock, and an image's locks are its own affair.
+void drop_lock_figures(Json& entry, const Config& config, std::optional<VmId> vm,
+                       std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    if (!has_lock(config, vm)) {
+      make_null(entry[key]);
+    }
+  }
 }
 
 Json ipi_entry(const std::optional<IpiDigest>& ipis) {
-  Json entry;
-  entry["rounds_per_s"] = ipis ? Json(ipis->rounds_per_second.mean) : Json();
-  entry["sent"] = figure(ipis, &IpiDigest::sent);
-  entry["received"] = figure(ipis, &IpiDigest::received);
-  entry["round_ns"] = wait_entry(ipis ? ipis->round_time : std::nullopt);
-  entry["protocol_exits_per_ipi"] =
-      ipis ? figure(ipis->exits_per_ipi(ipis->protocol_exits)) : Json();
-  entry["exits_per_ipi"] = ipis ? figure(ipis->exits_per_ipi(ipis->all_exits)) : Json();
+  if (!ipis) {
+    return json_of(std::optional<IpiFigures>());
+  }
+  Json entry = json_of(IpiFigures{0, ipis->sent, ipis->received, ipis->round_time});
+  entry["rounds_per_s"] = ipis->rounds_per_second.mean;
+  entry["protocol_exits_per_ipi"] = figure(ipis->exits_per_ipi(ipis->protocol_exits));
+  entry["exits_per_ipi"] = figure(ipis->exits_per_ipi(ipis->all_exits));
   return entry;
 }
 
 Json seen_entry(const Config& config, const std::optional<SeenSteal>& seen) {
-  const std::optional<SeenSteal> recorded = offers_steal_time(config) ? seen : std::nullopt;
-  Json entry;
-  entry["clock_gaps"] = figure(seen, &SeenSteal::clock_gaps);
-  entry["record"] = figure(recorded, &SeenSteal::record);
-  entry["record_span"] = figure(recorded, &SeenSteal::record_span);
+  Json entry = json_of(seen);
+  if (!offers_steal_time(config)) {
+    entry["record"] = entry["record_span"] = nullptr;
+  }
   return entry;
 }
 
@@ -109,59 +77,32 @@ Json choice_entry(const std::optional<BootChoice>& choice) {
   return entry;
 }
 
-Json handover_entry(const Config& config, std::optional<VmId> vm, const Handovers& handovers) {
-  Json entry;
-  entry["total"] = lock_figure(config, vm, handovers.total);
-  entry["on_node"] = lock_figure(config, vm, handovers.on_node);
-  entry["share_on_node"] = figure(handovers.share_on_node());
-  return entry;
-}
-
-Json node_entries(const Figures& figures) {
-  Json entries = Json::array();
-  for (const NodeId node : figures.nodes.ids()) {
-    Json& entry = entries.emplace_back();
-    entry["id"] = number(node);
-    entry["acquisitions"] = figures.nodes[node].acquisitions;
-    entry["longest_wait_ns"] = figure(figures.nodes[node].longest_wait);
-  }
-  return entries;
+void add_handovers(Json& entry, const Config& config, std::optional<VmId> vm,
+                   const Handovers& handovers) {
+  entry["handovers"] = json_of(handovers);
+  drop_lock_figures(entry, config, vm, {"handovers"});
+  entry["handovers"]["share_on_node"] = figure(handovers.share_on_node());
 }
 
 // Of all VMs together, or of one.
 void add_figures(Json& entry, const RunResult& run, std::optional<VmId> vm) {
   const Figures& figures = vm ? run.vms[*vm] : run.total;
+  const Digest digest = digest_of(std::array{&run}, vm);
   entry["auto_choice"] = choice_entry(boot_choice(run.config, vm));
   entry["elapsed_ns"] = figure(run.elapsed);
-  entry["acquisitions"] = lock_figure(run.config, vm, figures.acquisitions);
+  fields(FieldWriter(entry), figures);
+  drop_lock_figures(entry, run.config, vm,
+                    {"acquisitions", "operations", "acquisition_kinds", "violations", "events"});
   entry["acquisitions_per_s"] = figure(throughput_of(run, vm));
-  const Digest digest = digest_of(std::array{&run}, vm);
-  entry["operations"] = lock_figure(run.config, vm, figures.operations);
   entry["operations_per_s"] = figure(digest.operations, &Sample::mean);
-  for (std::size_t i = 0; i < acquisition_kind_names.size(); ++i) {
-    entry["acquisition_kinds"][acquisition_kind_names.at(i)] =
-        lock_figure(run.config, vm, figures.acquisition_kinds.at(i));
+  add_handovers(entry, run.config, vm, figures.handovers);
+  for (const NodeId node : figures.nodes.ids()) {
+    entry["numa_nodes"][number(node)]["id"] = number(node);
   }
-  entry["handovers"] = handover_entry(run.config, vm, figures.handovers);
-  entry["numa_nodes"] = node_entries(figures);
-  entry["violations"] = lock_figure(run.config, vm, figures.violations);
-  entry["fairness"] = figure(figures.fairness);
-  entry["wait_ns"] = wait_entry(figures.wait);
-  entry["lock_time_ns"] = lock_time_entry(figures.lock_time);
   entry["ipis"] = ipi_entry(digest.ipis);
   entry["ipis"]["rounds"] = figure(ipis_of(run, vm), &IpiFigures::rounds);
   entry["seen_steal_ns"] = seen_entry(run.config, total_seen(run, vm));
-  entry["injected"]["holder"] = figures.injected.holder;
-  entry["injected"]["waiter"] = figures.injected.waiter;
-  entry["injected"]["outside"] = figures.injected.outside;
-  entry["missed_injections"] = figures.injected.missed;
-  for (std::size_t i = 0; i < event_names.size(); ++i) {
-    entry["events"][event_names.at(i)] = lock_figure(run.config, vm, figures.events.at(i));
-  }
   entry["exits"]["total"] = std::accumulate(figures.exits.begin(), figures.exits.end(), u64{0});
-  for (std::size_t i = 0; i < exit_reason_names.size(); ++i) {
-    entry["exits"][exit_reason_names.at(i)] = figures.exits.at(i);
-  }
 }
 
 Json program_entry(const Config& config, VmId vm) {
@@ -179,37 +120,9 @@ Json vm_entry(const RunResult& run, VmId vm) {
 }
 
 Json vcpu_entry(const Config& config, const VcpuResult& vcpu) {
-  Json entry;
-  entry["vm"] = number(vcpu.vm);
-  entry["id"] = number(vcpu.id);
-  entry["node"] = number(vcpu.node);
-  entry["acquisitions"] = lock_figure(config, vcpu.vm, vcpu.acquisitions);
-  entry["longest_wait_ns"] = lock_figure(config, vcpu.vm, figure(vcpu.longest_wait));
-  entry["run_ns"] = figure(vcpu.times.run);
-  entry["steal_ns"] = figure(vcpu.times.steal);
-  entry["halt_ns"] = figure(vcpu.times.halt);
-  entry["injected_ns"] = figure(vcpu.times.injected);
+  Json entry = json_of(vcpu);
+  drop_lock_figures(entry, config, vcpu.vm, {"acquisitions", "longest_wait_ns"});
   entry["seen_steal_ns"] = seen_entry(config, vcpu.seen);
-  return entry;
-}
-
-Json noise_entry(const std::optional<HostNoise>& noise) {
-  const std::optional<SliceLateness> lateness = noise ? noise->slice_lateness : std::nullopt;
-  Json entry;
-  entry["lost_share"] = figure(noise, &HostNoise::lost_share);
-  entry["slices"] = figure(lateness, &SliceLateness::slices);
-  entry["slice_lateness_ns"]["p50"] = figure(lateness, &SliceLateness::p50);
-  entry["slice_lateness_ns"]["p99"] = figure(lateness, &SliceLateness::p99);
-  return entry;
-}
-
-Json model_entry(const std::optional<ModelCounts>& counts) {
-  Json entry;
-  entry["transfers_within"] = figure(counts, &ModelCounts::transfers_within);
-  entry["transfers_across"] = figure(counts, &ModelCounts::transfers_across);
-  entry["failed_store_conditionals"] = figure(counts, &ModelCounts::failed_store_conditionals);
-  entry["most_failures_in_a_row"] = figure(counts, &ModelCounts::most_failures_in_a_row);
-  entry["events"] = figure(counts, &ModelCounts::events);
   return entry;
 }
 
@@ -225,16 +138,14 @@ void add_summary_figures(Json& entry, const Contender& contender, std::optional<
   entry["ratio_to_best"]["value"] = figure(contender.to_best, &Ratio::value);
   entry["ratio_to_best"]["low"] = figure(interval, &Bounds::low);
   entry["ratio_to_best"]["high"] = figure(interval, &Bounds::high);
-  entry["wait_ns"] = wait_entry(digest.wait);
+  entry["wait_ns"] = json_of(digest.wait);
   entry["fairness"] = figure(digest.fairness);
   entry["steal_share"] = figure(digest.steal);
-  entry["lock_time_share"] = lock_time_entry(digest.lock_time);
+  entry["lock_time_share"] = json_of(digest.lock_time);
   entry["ipis"] = ipi_entry(digest.ipis);
-  entry["handovers"] = handover_entry(contender.runs.front()->config, vm, digest.handovers);
-  entry["node_longest_wait_ns"] = Json::array();
-  for (const Nanos wait : digest.longest_waits) {
-    entry["node_longest_wait_ns"].push_back(figure(wait));
-  }
+  entry["ipis"].erase("rounds");
+  add_handovers(entry, contender.runs.front()->config, vm, digest.handovers);
+  entry["node_longest_wait_ns"] = json_of(digest.longest_waits);
 }
 
 Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
@@ -243,7 +154,7 @@ Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
   Json entry;
   entry["scenario"] = scenario.name;
   entry["name"] = contender.name;
-  entry["lock"] = lock_figure(config, std::nullopt, contender.name);
+  entry["lock"] = has_lock(config, std::nullopt) ? Json(contender.name) : Json();
   entry["auto_choice"] = choice_entry(boot_choice(config));
   entry["status"] = name_of(contender.status);
   entry["simulated"] = config.engine == EngineKind::sim;
@@ -290,8 +201,8 @@ Json run_entry(const Measurement& run) {
   entry["status"] = name_of(result.status);
   entry["simulated"] = result.config.engine == EngineKind::sim;
   add_figures(entry, result, std::nullopt);
-  entry["noise"] = noise_entry(result.noise);
-  entry["model"] = model_entry(result.model);
+  entry["noise"] = json_of(result.noise);
+  entry["model"] = json_of(result.model);
   entry["guest_exit_code"] = figure(result.guest_exit_code);
   entry["failure"] = result.failure.empty() ? Json() : Json(result.failure);
   entry["command"] = rerun_command(result.config);
@@ -303,8 +214,12 @@ Json run_entry(const Measurement& run) {
   for (const VcpuResult& vcpu : result.vcpus) {
     entry["vcpus"].push_back(vcpu_entry(result.config, vcpu));
   }
-  entry["stalls"] = stalls_entry(result);
-  entry["stall_timeline"] = stall_timeline_entry(result);
+  entry["stalls"] = Json::array();
+  for (const Stall& stall : result.stall_report.stalls) {
+    entry["stalls"].emplace_back(json_of(stall))["cause"] = describe_causes(stall, result.config);
+  }
+  const std::optional<StallTimeline>& timeline = result.stall_report.around_worst;
+  entry["stall_timeline"] = timeline ? json_of(*timeline) : Json();
   return entry;
 }
 

@@ -81,7 +81,7 @@ std::string render_mail(const Report& report, std::string_view reference) {
   }
   if (report.scenarios.empty() || report.interrupted) {
     blocks.emplace_back(report.scenarios.empty() ? "Nothing was measured.\n"
-                                                 : "The study is unfinished.\n");
+                                                 : "The runs are unfinished.\n");
   }
   return fold_lines(join(blocks, "\n") + render_standings(report, Colour::off, mail_width),
                     mail_width);

@@ -1,4 +1,4 @@
-// A study, ready to be written in any format.
+// A batch of runs, ready to be written in any format.
 #pragma once
 
 #include <span>

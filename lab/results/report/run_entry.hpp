@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "host_facts.hpp"
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 
 namespace pvlab {
 

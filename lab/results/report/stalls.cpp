@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
 
@@ -48,26 +46,6 @@ std::string describe(const StallCause& cause, const Stall& stall, const Config& 
   return cause.time == stall.wait ? "cause unknown" : "cause unknown for " + time;
 }
 
-Json cause_entry(const StallCause& cause) {
-  Json entry;
-  entry["kind"] = cause_names.at(static_cast<std::size_t>(cause.kind));
-  entry["time_ns"] = cause.time.count();
-  entry["vcpu"] = cause.vcpu ? Json(number(*cause.vcpu)) : Json();
-  entry["vcpu_count"] = cause.vcpu_count;
-  return entry;
-}
-
-Json stretches_entry(const std::vector<StallTimeline::Stretch>& stretches) {
-  Json list = Json::array();
-  for (const StallTimeline::Stretch& stretch : stretches) {
-    Json& entry = list.emplace_back();
-    entry["state"] = stall_state_names.at(static_cast<std::size_t>(stretch.state));
-    entry["start_ns"] = stretch.start.count();
-    entry["end_ns"] = stretch.end.count();
-  }
-  return list;
-}
-
 }  // namespace
 
 std::string describe_causes(const Stall& stall, const Config& config) {
@@ -110,47 +88,6 @@ std::string render_stalls(const Contender& experiment, Colour colour) {
                       where + ": " + describe_causes(*stall, config));
   }
   return text.empty() ? "" : "\n" + paint("Longest waits", Tone::strong, colour) + "\n" + text;
-}
-
-Json stalls_entry(const RunResult& run) {
-  Json list = Json::array();
-  for (const Stall& stall : run.stall_report.stalls) {
-    Json& entry = list.emplace_back();
-    entry["vm"] = stall.vm;
-    entry["vcpu"] = number(stall.vcpu);
-    entry["lock"] = stall.lock;
-    entry["in_interrupt"] = stall.in_interrupt;
-    entry["start_ns"] = stall.start.count();
-    entry["wait_ns"] = stall.wait.count();
-    entry["finished"] = stall.finished;
-    entry["passed_over"] = stall.passed_over;
-    entry["cause"] = describe_causes(stall, run.config);
-    entry["causes"] = Json::array();
-    for (const StallCause& cause : stall.causes) {
-      entry["causes"].push_back(cause_entry(cause));
-    }
-  }
-  return list;
-}
-
-Json stall_timeline_entry(const RunResult& run) {
-  const std::optional<StallTimeline>& timeline = run.stall_report.around_worst;
-  if (!timeline) {
-    return {};
-  }
-  Json entry;
-  entry["start_ns"] = timeline->start.count();
-  entry["end_ns"] = timeline->end.count();
-  entry["omitted_vcpus"] = timeline->omitted_vcpus;
-  entry["omitted_intervals"] = timeline->omitted_stretches;
-  entry["vcpus"] = Json::array();
-  for (const StallTimeline::Row& row : timeline->rows) {
-    Json& vcpu = entry["vcpus"].emplace_back();
-    vcpu["id"] = number(row.vcpu);
-    vcpu["scheduling"] = stretches_entry(row.scheduling);
-    vcpu["lock"] = stretches_entry(row.lock);
-  }
-  return entry;
 }
 
 }  // namespace pvlab

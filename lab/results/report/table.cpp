@@ -10,10 +10,10 @@
 #include "lab/runs/noise.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
+#include "remarks.hpp"
 #include "report.hpp"
 #include "setting.hpp"
 #include "standings_grid.hpp"
-#include "verdict.hpp"
 #include "workload_figures.hpp"
 
 namespace pvlab {

@@ -18,8 +18,8 @@ namespace {
 using RowKey = std::pair<std::string, Conditions>;
 
 // A change to a machine's profile is one of the things that a baseline should show.
-RowKey key_of(const SavedStudy& study, const Contender& contender) {
-  Conditions conditions = study.conditions_of(contender);
+RowKey key_of(const SavedReport& stored, const Contender& contender) {
+  Conditions conditions = stored.conditions_of(contender);
   conditions.erase("machine_values");
   return {contender.name, conditions};
 }
@@ -104,7 +104,7 @@ std::string name_of(ChangeKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::vector<Change> changes_between(const SavedStudy& baseline, const SavedStudy& study,
+std::vector<Change> changes_between(const SavedReport& baseline, const SavedReport& stored,
                                     double threshold) {
   // Cells that differ only in their seed have one key.
   std::map<RowKey, std::map<u64, const Contender*>> old_rows;
@@ -115,10 +115,10 @@ std::vector<Change> changes_between(const SavedStudy& baseline, const SavedStudy
   }
   std::vector<Change> changes;
   std::set<RowKey> paired;
-  for (const ScenarioSummary& scenario : study.report().scenarios) {
+  for (const ScenarioSummary& scenario : stored.report().scenarios) {
     for (const Contender& contender : scenario.contenders) {
       Change& change = changes.emplace_back(row_of(scenario, contender, ChangeKind::added));
-      if (const auto found = old_rows.find(key_of(study, contender)); found != old_rows.end()) {
+      if (const auto found = old_rows.find(key_of(stored, contender)); found != old_rows.end()) {
         const auto& by_seed = found->second;
         const auto same_seed = by_seed.find(first_seed(contender));
         const Contender& old = *(same_seed == by_seed.end() ? by_seed.begin() : same_seed)->second;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "saved_study.hpp"
+#include "saved_report.hpp"
 
 namespace pvlab {
 
@@ -35,7 +35,7 @@ std::string name_of(ChangeKind kind);
 
 // Pairs rows by their conditions, whatever their scenarios are called. A change counts if its
 // interval leaves out 1, and it is more than `threshold`, a share of the old mean.
-std::vector<Change> changes_between(const SavedStudy& baseline, const SavedStudy& study,
+std::vector<Change> changes_between(const SavedReport& baseline, const SavedReport& stored,
                                     double threshold);
 
 std::string render_changes(std::span<const Change> changes, double threshold, Colour colour);

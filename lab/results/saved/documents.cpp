@@ -2,22 +2,18 @@
 
 #include "json_view.hpp"
 #include "lab/results/report/csv.hpp"
+#include "lab/results/report/json_figure.hpp"
 #include "lab/runs/standings.hpp"
 #include "saved_run.hpp"
 
 namespace pvlab {
 namespace {
 
-template <class Group, class T>
-Json member_of(const std::optional<Group>& group, T Group::*member) {
-  return group ? Json((*group).*member) : Json();
-}
-
 Json sample_entry(const std::optional<Sample>& sample) {
   Json entry;
-  entry["mean"] = member_of(sample, &Sample::mean);
-  entry["deviation"] = sample && sample->deviation ? Json(*sample->deviation) : Json();
-  entry["repetitions"] = member_of(sample, &Sample::count);
+  entry["mean"] = figure(sample, &Sample::mean);
+  entry["deviation"] = figure(sample, &Sample::deviation);
+  entry["repetitions"] = figure(sample, &Sample::count);
   return entry;
 }
 
@@ -30,9 +26,9 @@ Json change_entry(const Change& change) {
   entry["change"] = name_of(change.kind);
   entry["baseline"] = sample_entry(change.before);
   entry["now"] = sample_entry(change.now);
-  entry["ratio"]["value"] = member_of(change.ratio, &Ratio::value);
-  entry["ratio"]["low"] = member_of(interval, &Bounds::low);
-  entry["ratio"]["high"] = member_of(interval, &Bounds::high);
+  entry["ratio"]["value"] = figure(change.ratio, &Ratio::value);
+  entry["ratio"]["low"] = figure(interval, &Bounds::low);
+  entry["ratio"]["high"] = figure(interval, &Bounds::high);
   return entry;
 }
 
@@ -43,11 +39,11 @@ Json standing_entry(CellKind kind, const Standing& standing) {
   entry["cells"] = standing.cells;
   entry["won"] = standing.won;
   entry["failed"] = standing.failed;
-  entry["ratio_to_best_other"] = standing.to_best_other ? Json(*standing.to_best_other) : Json();
-  entry["worst_cell"] = member_of(standing.worst, &NamedRatio::name);
-  entry["worst_ratio"] = member_of(standing.worst, &NamedRatio::value);
-  entry["best_rival"] = member_of(standing.best_rival, &NamedRatio::name);
-  entry["ratio_to_best_rival"] = member_of(standing.best_rival, &NamedRatio::value);
+  entry["ratio_to_best_other"] = figure(standing.to_best_other);
+  entry["worst_cell"] = figure(standing.worst, &NamedRatio::name);
+  entry["worst_ratio"] = figure(standing.worst, &NamedRatio::value);
+  entry["best_rival"] = figure(standing.best_rival, &NamedRatio::name);
+  entry["ratio_to_best_rival"] = figure(standing.best_rival, &NamedRatio::value);
   return entry;
 }
 
@@ -98,27 +94,28 @@ std::string sweep_entry(const Measurement& run, u64 sweep_index) {
 
 std::string json_string(const std::string& text) { return one_line(text); }
 
-std::string render_saved_json(const SavedStudy& study, std::span<const Change> changes) {
-  Json head = head_of(study.saved(), study.report().scenarios);
+std::string render_saved_json(const SavedReport& stored, std::span<const Change> changes) {
+  Json head = head_of(stored.saved(), stored.report().scenarios);
   for (const Change& change : changes) {
     head["changes"].push_back(change_entry(change));
   }
-  std::string text = head.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-  text.erase(text.rfind('\n'));
+  // A run stays the line that it was saved as: parsing them all would take far more memory.
+  std::string text = json_text(head);
+  text.erase(text.rfind("\n}"));
   text += ",\n  \"runs\": [";
   const char* separator = "\n    ";
-  for (const SavedRun& run : study.saved().runs) {
+  for (const SavedRun& run : stored.saved().runs) {
     text.append(std::exchange(separator, ",\n    ")).append(run.entry);
   }
   text += "\n  ]\n}\n";
   return text;
 }
 
-std::string render_saved_csv(const SavedStudy& study) {
-  const Report report = study.report();
+std::string render_saved_csv(const SavedReport& stored) {
+  const Report report = stored.report();
   CsvTable table;
   for (std::size_t i = 0; i < report.runs.size(); ++i) {
-    table.add_run(Json::parse(study.saved().runs[i].entry), report.runs[i].result);
+    table.add_run(Json::parse(stored.saved().runs[i].entry), report.runs[i].result);
   }
   return report.runs.empty() ? render_csv(report) : table.render();
 }

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "baseline.hpp"
-#include "saved_study.hpp"
+#include "saved_report.hpp"
 
 namespace pvlab {
 
@@ -15,8 +15,8 @@ std::string sweep_head(const SavedResults& sweep);
 std::string sweep_entry(const Measurement& run, u64 sweep_index);
 std::string json_string(const std::string& text);
 
-std::string render_saved_json(const SavedStudy& study, std::span<const Change> changes = {});
-std::string render_saved_csv(const SavedStudy& study);
+std::string render_saved_json(const SavedReport& stored, std::span<const Change> changes = {});
+std::string render_saved_csv(const SavedReport& stored);
 std::string render_changes_csv(std::span<const Change> changes);
 
 }  // namespace pvlab

@@ -16,7 +16,7 @@ std::string processor_of(const SavedResults& part) {
   return part.host.cpu_model.value_or(part.host.architecture);
 }
 
-void check_same_study(const SavedResults& first, const SavedResults& part) {
+void check_same_sweep(const SavedResults& first, const SavedResults& part) {
   const auto id = [](const SavedResults& one) { return one.sweep ? one.sweep->id : ""; };
   if (id(first) != id(part)) {
     throw InputError(
@@ -189,7 +189,7 @@ MergedResults merge_results(std::vector<SavedResults> parts) {
   SavedResults& whole = merged.results;
   std::set<std::string> warned;
   for (const SavedResults& part : parts) {
-    check_same_study(first, part);
+    check_same_sweep(first, part);
     whole.interrupted = whole.interrupted || part.interrupted;
     for (const std::string& warning : part.warnings) {
       if (warned.insert(warning).second) {

@@ -1,4 +1,4 @@
-// Several files' results as one study.
+// Several files' results as one batch of runs.
 #pragma once
 
 #include <string>

@@ -162,7 +162,7 @@ void parse_journal(std::string_view text, SavedResults& results) {
   }
   if (!results.sweep) {
     throw InputError(
-        "this journal's first line was damaged or edited, so its study is unknown. Move the "
+        "this journal's first line was damaged or edited, so its sweep is unknown. Move the "
         "file away, and run the sweep again.");
   }
   results.interrupted = true;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lab/results/report/host_facts.hpp"
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 
 namespace pvlab {
 

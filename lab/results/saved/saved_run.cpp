@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "checksum.hpp"
-#include "json_view.hpp"
+#include "field_reader.hpp"
 #include "lab/experiment/catalogue.hpp"
 #include "lab/options/fields.hpp"
 #include "lab/options/lock_spec.hpp"
@@ -14,7 +14,6 @@
 #include "lab/options/selection.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/text.hpp"
-#include "saved_stalls.hpp"
 
 namespace pvlab {
 namespace {
@@ -144,97 +143,26 @@ Conditions conditions_of(const JsonView& saved, const Config& config) {
   return conditions;
 }
 
-std::optional<WaitTimes> waits_of(const JsonView& saved) {
-  if (!saved["max"]) {
-    return std::nullopt;
-  }
-  return WaitTimes{saved["p50"].time(), saved["p99"].time(), saved["p999"].time(),
-                   saved["max"].time()};
-}
-
-std::optional<LockTime> lock_time_of(const JsonView& saved) {
-  if (!saved["held_running"]) {
-    return std::nullopt;
-  }
-  const JsonView preempted = saved["held_preempted"];
-  return LockTime{saved["held_running"].time(),
-                  preempted ? std::optional(preempted.time()) : std::nullopt,
-                  saved["free_with_waiters"].time(), saved["free"].time()};
-}
-
-template <std::size_t size>
-std::array<u64, size> counts_of(const JsonView& saved, const std::array<const char*, size>& names) {
-  std::array<u64, size> counts{};
-  for (std::size_t i = 0; i < size; ++i) {
-    counts[i] = saved[names[i]].count();
-  }
-  return counts;
-}
-
 Figures figures_of(const JsonView& saved) {
-  Figures figures;
-  figures.acquisitions = saved["acquisitions"].count();
-  figures.operations = (saved["operations"] ? saved["operations"] : saved["acquisitions"]).count();
-  figures.acquisition_kinds = counts_of(saved["acquisition_kinds"], acquisition_kind_names);
-  figures.handovers = {saved["handovers"]["total"].count(), saved["handovers"]["on_node"].count()};
-  const std::vector<JsonView> nodes = saved["numa_nodes"].items();
-  figures.nodes.resize(static_cast<u32>(nodes.size()));
-  for (const NodeId id : figures.nodes.ids()) {
-    const JsonView& node = nodes[number(id)];
-    figures.nodes[id] = {node["acquisitions"].count(), node["longest_wait_ns"].time()};
+  auto figures = FieldReader::read<Figures>(saved);
+  if (!saved["operations"]) {
+    figures.operations = figures.acquisitions;
   }
-  figures.violations = saved["violations"].count();
-  figures.fairness = saved["fairness"].decimal();
-  figures.wait = waits_of(saved["wait_ns"]);
-  figures.lock_time = lock_time_of(saved["lock_time_ns"]);
-  if (const JsonView ipis = saved["ipis"]; ipis["rounds"]) {
-    figures.ipis = {ipis["rounds"].count(), ipis["sent"].count(), ipis["received"].count(),
-                    waits_of(ipis["round_ns"])};
-  }
-  figures.injected.holder = saved["injected"]["holder"].count();
-  figures.injected.waiter = saved["injected"]["waiter"].count();
-  figures.injected.outside = saved["injected"]["outside"].count();
-  figures.injected.missed = saved["missed_injections"].count();
-  figures.events = counts_of(saved["events"], event_names);
-  figures.exits = counts_of(saved["exits"], exit_reason_names);
   return figures;
 }
 
 VcpuResult vcpu_of(const JsonView& saved, VmShape shape) {
-  VcpuResult vcpu{.vm = VmId{saved["vm"].small_count(shape.vms - 1)},
-                  .id = CpuId{saved["id"].small_count(shape.vcpus_per_vm - 1)},
-                  .node = NodeId{saved["node"].small_count()},
-                  .acquisitions = saved["acquisitions"].count(),
-                  .longest_wait = saved["longest_wait_ns"].time(),
-                  .times = {saved["run_ns"].time(), saved["steal_ns"].time(),
-                            saved["halt_ns"].time(), saved["injected_ns"].time()}};
-  if (const JsonView seen = saved["seen_steal_ns"]; seen["clock_gaps"]) {
-    vcpu.seen = {seen["clock_gaps"].time(), seen["record"].time(), seen["record_span"].time()};
-  }
-  return vcpu;
+  std::ignore = saved["vm"].count(shape.vms - 1);
+  std::ignore = saved["id"].count(shape.vcpus_per_vm - 1);
+  return FieldReader::read<VcpuResult>(saved);
 }
 
-std::optional<HostNoise> noise_of(const JsonView& saved) {
-  if (!saved["lost_share"]) {
-    return std::nullopt;
+StallReport stalls_of(const JsonView& run) {
+  StallReport report{FieldReader::read<std::vector<Stall>>(run["stalls"])};
+  if (const JsonView timeline = run["stall_timeline"]; timeline && !report.stalls.empty()) {
+    report.around_worst = FieldReader::read<StallTimeline>(timeline);
   }
-  HostNoise noise{.lost_share = *saved["lost_share"].decimal()};
-  if (const JsonView lateness = saved["slice_lateness_ns"]; saved["slices"]) {
-    noise.slice_lateness = {lateness["p50"].time(), lateness["p99"].time(),
-                            saved["slices"].count()};
-  }
-  return noise;
-}
-
-std::optional<ModelCounts> model_of(const JsonView& saved) {
-  if (!saved["events"]) {
-    return std::nullopt;
-  }
-  return ModelCounts{.transfers_within = saved["transfers_within"].count(),
-                     .transfers_across = saved["transfers_across"].count(),
-                     .failed_store_conditionals = saved["failed_store_conditionals"].count(),
-                     .most_failures_in_a_row = saved["most_failures_in_a_row"].count(),
-                     .events = saved["events"].count()};
+  return report;
 }
 
 RunStatus status_of(const JsonView& saved) {
@@ -266,9 +194,9 @@ RunResult result_of(const JsonView& saved) {
   for (const JsonView& vcpu : saved["vcpus"].items()) {
     result.vcpus.push_back(vcpu_of(vcpu, result.config.shape));
   }
-  result.noise = noise_of(saved["noise"]);
-  result.model = model_of(saved["model"]);
-  result.stall_report = restore_stalls(saved);
+  result.noise = FieldReader::read<std::optional<HostNoise>>(saved["noise"]);
+  result.model = FieldReader::read<std::optional<ModelCounts>>(saved["model"]);
+  result.stall_report = stalls_of(saved);
   return result;
 }
 

@@ -7,16 +7,10 @@
 #include <sstream>
 
 #include "guest/calibration/exercise.hpp"
-#include "lab/experiment/run.hpp"
-#include "lab/system/embedded_image.hpp"
+#include "lab/engines/run.hpp"
+#include "lab/system/guest_images.hpp"
 #include "vmm/support/errors.hpp"
 #include "vmm/support/resources.hpp"
-
-#if PVLAB_HAS_KVM
-PVLAB_EMBED_IMAGE(calibration_image)
-#else
-static std::span<const std::byte> calibration_image() { return {}; }
-#endif
 
 namespace pvlab::calibration {
 namespace {
@@ -31,19 +25,19 @@ struct Answer {
 Answer ask_guest(const std::filesystem::path& device, Exercise exercise, u32 vcpus,
                  const CpuGroup& cpus) {
   require_kvm(device);
-  const std::span<const std::byte> image = calibration_image();
+  const std::span<const std::byte> image = calibration_guest_image();
   const FileDescriptor file(memfd_create("calibration guest", MFD_CLOEXEC),
                             "make a file in memory");
   if (write(file.get(), image.data(), image.size()) != std::ssize(image)) {
     throw_host_error("write the calibration guest to memory");
   }
-  const Config config{.kvm_device = device,
-                      .shape = {1, vcpus},
-                      .cpus = cpus,
-                      .pinned = true,
-                      .switches = {.halt_polling = false},
-                      .image = UserImage{fmt::format("/proc/self/fd/{}", file.get()),
-                                         {std::string(1, static_cast<char>(exercise))}}};
+  Config config{{.shape = {1, vcpus},
+                 .cpus = cpus,
+                 .pinned = true,
+                 .switches = {.halt_polling = false},
+                 .kvm_device = device}};
+  config.image = {fmt::format("/proc/self/fd/{}", file.get()),
+                  {std::string(1, static_cast<char>(exercise))}};
   std::stringstream console;
   const RunResult result =
       run_experiment(config, {.console = [&](VmId, std::string_view text) { console << text; }});

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "calibrate.hpp"
+#include "locks/hardware.hpp"
 
 namespace pvlab::calibration {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "locks/hardware.hpp"
+
 namespace pvlab::calibration {
 namespace {
 

@@ -148,7 +148,7 @@ u64 Execution::access(const Access& access) {
   stop_before(self().hint != nullptr                                ? Next::hint
               : is_plain(access.operation) || is_private(cpu, word) ? Next::private_step
                                                                     : Next::shared_step);
-  const Memory::Outcome outcome =
+  const Memory::AccessResult outcome =
       memory_.perform(cpu, access, static_cast<StepNumber>(steps_ + 1), self().history);
   add_step(outcome.source + outcome.found + (arena_.address_of(word.address) << 32U), access.site,
            [&] { return trace_.describe(access, outcome.found); });

@@ -5,7 +5,7 @@
 
 #include "check_machine.hpp"
 #include "execution.hpp"
-#include "vmm/hypervisor/offered_calls.hpp"
+#include "vmm/hypervisor/call_decoding.hpp"
 
 namespace pvlab::check {
 namespace {
@@ -39,13 +39,14 @@ void Execution::boot() {
 }
 
 i64 Execution::answer_at_boot(pvlab_call_number call, u64 argument) {
-  if (call == PVLAB_CALL_FEATURES) {
-    return static_cast<i64>(offered_calls(scenario_.hidden));
+  if (const auto answer = plain_answer(scenario_.hidden, scenario_.cpus, call, {argument})) {
+    return *answer;
   }
+  const u64 address = number(enabled_address(argument).value_or(GuestAddress{}));
   if (call == PVLAB_CALL_SET_IPI_HANDLER) {
-    self().mailbox = CheckMachine::pointer<pvlab_mailbox>(argument - 1);
+    self().mailbox = CheckMachine::pointer<pvlab_mailbox>(address);
   } else if (call == PVLAB_CALL_STEAL_TIME) {
-    u8& flag = CheckMachine::pointer<pvlab_steal_record>(argument - 1)->preempted;
+    u8& flag = CheckMachine::pointer<pvlab_steal_record>(address)->preempted;
     flag = scenario_.all_seem_preempted ? 1 : 0;
     self().preempted = &flag;
   }

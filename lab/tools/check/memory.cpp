@@ -94,7 +94,8 @@ std::span<Memory::Byte> Memory::bytes_of(Word word) {
   return std::span(granule_of(word).bytes).subspan(start_of(word) % 8, word.size);
 }
 
-Memory::Outcome Memory::perform(CpuId id, const Access& access, StepNumber step, u64 identity) {
+Memory::AccessResult Memory::perform(CpuId id, const Access& access, StepNumber step,
+                                     u64 identity) {
   Cpu& cpu = cpus_[number(id)];
   const Word word = access.word;
   const bool plain = is_plain(access.operation);
@@ -115,8 +116,8 @@ Memory::Outcome Memory::perform(CpuId id, const Access& access, StepNumber step,
     commit(id);
   }
   const BufferedStore* own = forward(id, word, only_reads);
-  Outcome outcome{.found = own != nullptr ? overlay(word, 0, *own) : value_in(word),
-                  .source = own != nullptr ? 0 : granule_of(word).version};
+  AccessResult outcome{.found = own != nullptr ? overlay(word, 0, *own) : value_in(word),
+                       .source = own != nullptr ? 0 : granule_of(word).version};
   const std::optional<u64> written = value_written(access, outcome.found);
   if (!plain && own == nullptr) {
     observe(cpu, word, only_reads || written ? access.order : Order::relaxed);

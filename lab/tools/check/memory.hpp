@@ -25,13 +25,13 @@ class Memory {
 
   [[nodiscard]] bool contains(Word word) const;
 
-  struct Outcome {
+  struct AccessResult {
     u64 found = 0;
     StepNumber races_with = 0;  // an earlier access that does not happen before this one
     u64 source = 0;             // identifies the writes that it saw
   };
   // `identity` tells this access from every other of every schedule.
-  Outcome perform(CpuId id, const Access& access, StepNumber step, u64 identity);
+  AccessResult perform(CpuId id, const Access& access, StepNumber step, u64 identity);
   void fence(CpuId id, StepNumber step);
   // By the host: seen at once, and orders nothing.
   void write_directly(Word word, u64 value);

@@ -9,7 +9,7 @@
 
 namespace pvlab::host_abi {
 
-enum class Outcome : u8 {
+enum class FeatureState : u8 {
   works,     // the effect was seen
   accepted,  // the call succeeds, but this host gives no way to see its effect
   broken,
@@ -17,7 +17,7 @@ enum class Outcome : u8 {
 };
 
 struct Observation {
-  Outcome outcome;
+  FeatureState state;
   std::string evidence;
 };
 

@@ -42,7 +42,8 @@ double in_ms(Nanos time) { return in_seconds(time) * 1000; }
 i64 result_of(const Rig& rig) { return static_cast<i64>(rig.board().call_result); }
 
 Observation wrong_result(const Rig& rig, i64 expected) {
-  return {Outcome::broken, fmt::format("the call returns {}, not {}", result_of(rig), expected)};
+  return {FeatureState::broken,
+          fmt::format("the call returns {}, not {}", result_of(rig), expected)};
 }
 
 // KVM updates the record at some moment of each entry, so Linux's figure is read on either side.
@@ -73,12 +74,12 @@ Observation probe_steal_time(const Host& host) {
     last = read_steal(rig);
   });
   if (last.version == first.version || last.version % 2 != 0) {
-    return {Outcome::broken,
+    return {FeatureState::broken,
             fmt::format("the record's version went from {} to {}", first.version, last.version)};
   }
   const Nanos grown = last.steal - first.steal;
   if (!first.delay_before || !first.delay_after || !last.delay_before || !last.delay_after) {
-    return {grown > 0ns ? Outcome::works : Outcome::broken,
+    return {grown > 0ns ? FeatureState::works : FeatureState::broken,
             fmt::format("the record gained {:.1f} ms beside a busy vCPU; /proc has no figure to "
                         "compare with",
                         in_ms(grown))};
@@ -86,9 +87,9 @@ Observation probe_steal_time(const Host& host) {
   const Nanos least = *last.delay_before - *first.delay_after;
   const Nanos most = *last.delay_after - *first.delay_before;
   if (least <= 0ns) {
-    return {Outcome::untested, "Linux never kept the vCPU's thread waiting"};
+    return {FeatureState::untested, "Linux never kept the vCPU's thread waiting"};
   }
-  return {grown >= least && grown <= most ? Outcome::works : Outcome::broken,
+  return {grown >= least && grown <= most ? FeatureState::works : FeatureState::broken,
           fmt::format("the record gained {:.1f} ms while Linux kept the thread waiting {:.1f} to "
                       "{:.1f} ms",
                       in_ms(grown), in_ms(least), in_ms(most))};
@@ -100,18 +101,20 @@ Observation probe_preempted_flag(const Host& host) {
   const u64 looks = rig.board().turns_seen;
   const u64 set = rig.board().times_flag_set;
   if (const u64 own = rig.board().times_own_flag_set; own != 0) {
-    return {Outcome::broken, fmt::format("set in {} of {} looks at a running vCPU", own, looks)};
+    return {FeatureState::broken,
+            fmt::format("set in {} of {} looks at a running vCPU", own, looks)};
   }
   // KVM leaves it clear if the vCPU was descheduled in mid-instruction, so once is enough.
   if (set != 0) {
-    return {Outcome::works,
+    return {FeatureState::works,
             fmt::format("set in {} of {} looks while descheduled, and in none while running", set,
                         looks)};
   }
   if (looks < turns_wanted) {
-    return {Outcome::untested, fmt::format("the vCPUs took only {} turns on their CPU", looks)};
+    return {FeatureState::untested,
+            fmt::format("the vCPUs took only {} turns on their CPU", looks)};
   }
-  return {Outcome::broken, fmt::format("never set in {} looks while descheduled", looks)};
+  return {FeatureState::broken, fmt::format("never set in {} looks while descheduled", looks)};
 }
 
 Observation probe_kick(const Host& host) {
@@ -120,7 +123,7 @@ Observation probe_kick(const Host& host) {
   Rig rig(host.settings, {Role::call, Role::halt, Role::halt});
   if (!rig.run_until_halted(target) || !rig.run_until_halted(bystander) ||
       rig.run(target, quiet_spell)) {
-    return {Outcome::broken, "HLT does not keep a vCPU halted, so there is nothing to kick"};
+    return {FeatureState::broken, "HLT does not keep a vCPU halted, so there is nothing to kick"};
   }
   host.prepare(rig, {KvmCall::kick_cpu, {0, number(target)}});
   rig.run_to_stop(tested);
@@ -128,12 +131,12 @@ Observation probe_kick(const Host& host) {
     return wrong_result(rig, 0);
   }
   if (!rig.run(target, patience)) {
-    return {Outcome::broken, "the call returns 0 and the target stays halted"};
+    return {FeatureState::broken, "the call returns 0 and the target stays halted"};
   }
   if (rig.run(bystander, quiet_spell)) {
-    return {Outcome::broken, "a vCPU that was not kicked woke too"};
+    return {FeatureState::broken, "a vCPU that was not kicked woke too"};
   }
-  return {Outcome::works, "the halted vCPU woke, and another stayed halted"};
+  return {FeatureState::works, "the halted vCPU woke, and another stayed halted"};
 }
 
 Observation probe_send_ipi(const Host& host) {
@@ -142,7 +145,7 @@ Observation probe_send_ipi(const Host& host) {
   Rig rig(host.settings, {Role::call, Role::await_ipi, Role::await_ipi, Role::await_ipi});
   for (const CpuId cpu : {targets[0], targets[1], bystander}) {
     if (!rig.run_until_halted(cpu)) {
-      return {Outcome::untested, "a vCPU did not halt to wait for its interrupt"};
+      return {FeatureState::untested, "a vCPU did not halt to wait for its interrupt"};
     }
   }
   const u64 bitmap = 1U | 1U << (number(targets[1]) - number(targets[0]));
@@ -153,14 +156,14 @@ Observation probe_send_ipi(const Host& host) {
   }
   for (const CpuId cpu : targets) {
     if (!rig.run(cpu, patience)) {
-      return {Outcome::broken,
+      return {FeatureState::broken,
               fmt::format("the call succeeds and vCPU {} takes no interrupt", number(cpu))};
     }
   }
   if (rig.run(bystander, quiet_spell)) {
-    return {Outcome::broken, "a vCPU outside the bitmap was interrupted too"};
+    return {FeatureState::broken, "a vCPU outside the bitmap was interrupted too"};
   }
-  return {Outcome::works, "both targets entered their handler, and a third vCPU did not"};
+  return {FeatureState::works, "both targets entered their handler, and a third vCPU did not"};
 }
 
 // The target would get turns without any yield, so it takes KVM's own count to credit the call.
@@ -172,16 +175,17 @@ Observation probe_sched_yield(const Host& host) {
   const u64 turns = rig.board().turns_seen;
   if (calls == 0) {
     rig.run_to_stop(tested);
-    return {Outcome::untested, "the calling vCPU did not get to run"};
+    return {FeatureState::untested, "the calling vCPU did not get to run"};
   }
   if (result_of(rig) != 0) {
     return wrong_result(rig, 0);
   }
   const std::optional<u64> yields = read_statistic(rig.vcpu(tested), "directed_yield_successful");
   if (!yields) {
-    return {Outcome::accepted, "it returns 0; before Linux 5.14 KVM shows no count of its yields"};
+    return {FeatureState::accepted,
+            "it returns 0; before Linux 5.14 KVM shows no count of its yields"};
   }
-  return {*yields != 0 && turns != 0 ? Outcome::works : Outcome::broken,
+  return {*yields != 0 && turns != 0 ? FeatureState::works : FeatureState::broken,
           fmt::format("of {} calls KVM counts {} as directed yields, and the target ran during {}",
                       calls, *yields, turns)};
 }
@@ -222,7 +226,7 @@ Finding probe(const std::string& feature, const Settings& settings) {
   try {
     return {feature, offered, chosen->observe(host)};
   } catch (const GuestFault& fault) {
-    return {feature, offered, {Outcome::broken, fault.what()}};
+    return {feature, offered, {FeatureState::broken, fault.what()}};
   }
 }
 

@@ -4,11 +4,9 @@
 
 #include <future>
 
-#include "lab/system/embedded_image.hpp"
+#include "lab/system/guest_images.hpp"
 #include "vmm/support/host_clock.hpp"
 #include "vmm/support/host_cpus.hpp"
-
-PVLAB_EMBED_IMAGE(host_abi_image)
 
 namespace pvlab::host_abi {
 namespace {
@@ -53,7 +51,7 @@ Rig::Rig(const Settings& settings, std::initializer_list<Role> roles)
                                              .hide_hypervisor = settings.withhold_features,
                                              .kernel_irqchip = true}),
       scale_{host_ticks(), vm_.vcpu(CpuId{0}).tsc_hertz()} {
-  const ElfImage image = ElfImage::from_bytes(host_abi_image(), "the probing guest");
+  const ElfImage image = ElfImage::from_bytes(host_abi_guest_image(), "the probing guest");
   image.load_into(vm_.memory());
   for (const CpuId cpu : IdRange<CpuId>(roles.size())) {
     const auto role = static_cast<u64>(roles.begin()[number(cpu)]);
@@ -75,7 +73,7 @@ bool Rig::run(CpuId cpu, Nanos limit) {
   kvm::Doorbell doorbell;
   kvm::Alarm alarm(doorbell, scale_);
   const Instant deadline = alarm.now() + limit;
-  while (alarm.run(running, deadline) != kvm::RunEnd::exited) {
+  while (alarm.run(running, deadline) != kvm::GuestEntry::exited) {
     if (alarm.now() >= deadline) {
       return false;
     }

@@ -7,16 +7,16 @@
 namespace pvlab::map {
 namespace {
 
-Json verdict_entry(const Verdict& verdict) {
-  const bool reached = verdict.blocks != Blocks::unreached;
-  return {{"blocks", name_of(verdict.blocks)},
-          {"victims", reached ? Json(name_of(verdict.victims)) : Json()},
-          {"stall_ns", reached ? Json(verdict.stall.count()) : Json()}};
+Json effect_entry(const Effect& effect) {
+  const bool reached = effect.blocks != Blocks::unreached;
+  return {{"blocks", name_of(effect.blocks)},
+          {"victims", reached ? Json(name_of(effect.victims)) : Json()},
+          {"stall_ns", reached ? Json(effect.stall.count()) : Json()}};
 }
 
-Json scene_entry(const SceneVerdict& scene) {
+Json scene_entry(const SceneEffect& scene) {
   Json entry{{"scene", scene.scene.empty() ? Json() : Json(scene.scene)}};
-  entry.update(verdict_entry(scene.verdict));
+  entry.update(effect_entry(scene.effect));
   return entry;
 }
 
@@ -32,7 +32,7 @@ Json place_entry(const Point& point, const Function& function) {
 }
 
 Json row_of(const LockMap& map, const Point& point, const Function& function,
-            const SceneVerdict& scene) {
+            const SceneEffect& scene) {
   Json row{{"lock", map.lock}};
   row.update(place_entry(point, function));
   row["worst"] = name_of(point.worst.blocks);
@@ -54,9 +54,9 @@ std::string render_json(const LockMap& map) {
                 {"points", Json::array()}};
   for (const Point& point : map.points) {
     Json entry = place_entry(point, map.functions[point.function]);
-    entry.update(verdict_entry(point.worst));
+    entry.update(effect_entry(point.worst));
     entry["scenes"] = Json::array();
-    for (const SceneVerdict& scene : point.scenes) {
+    for (const SceneEffect& scene : point.scenes) {
       entry["scenes"].push_back(scene_entry(scene));
     }
     document["points"].push_back(std::move(entry));
@@ -67,8 +67,8 @@ std::string render_json(const LockMap& map) {
 std::string render_csv(const LockMap& map) {
   std::string text = csv_header(row_of(map, {}, {}, {}));
   for (const Point& point : map.points) {
-    for (const SceneVerdict& scene :
-         point.scenes.empty() ? std::vector<SceneVerdict>(1) : point.scenes) {
+    for (const SceneEffect& scene :
+         point.scenes.empty() ? std::vector<SceneEffect>(1) : point.scenes) {
       text += csv_line(row_of(map, point, map.functions[point.function], scene));
     }
   }

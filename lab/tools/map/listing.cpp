@@ -22,9 +22,9 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return text;
 }
 
-std::string show(const Verdict& verdict, Colour colour) {
+std::string show(const Effect& effect, Colour colour) {
   constexpr std::array tones{Tone::faint, Tone::good, Tone::poor, Tone::bad};
-  return paint(describe(verdict), tones.at(static_cast<std::size_t>(verdict.blocks)), colour);
+  return paint(describe(effect), tones.at(static_cast<std::size_t>(effect.blocks)), colour);
 }
 
 std::string render_point(const LockMap& map, const Point& point, Detail detail, Colour colour) {
@@ -34,9 +34,9 @@ std::string render_point(const LockMap& map, const Point& point, Detail detail, 
       replaced(point.instruction, " ptr ", " "), instruction_width, show(point.worst, colour),
       detail == Detail::worst ? show_worst_scenes(point) : "");
   if (detail == Detail::every_scene) {
-    for (const SceneVerdict& scene : point.scenes) {
+    for (const SceneEffect& scene : point.scenes) {
       text += fmt::format("{:>{}}    {}\n", scene.scene, instruction_width + 20,
-                          show(scene.verdict, colour));
+                          show(scene.effect, colour));
     }
   }
   return text;
@@ -49,7 +49,7 @@ u64 count_points(const LockMap& map, Predicate predicate) {
 }
 
 u64 count_of(const LockMap& map, Blocks blocks) {
-  return count_points(map, [=](const Verdict& verdict) { return verdict.blocks == blocks; });
+  return count_points(map, [=](const Effect& effect) { return effect.blocks == blocks; });
 }
 
 std::string render_legend(const LockMap& map) {
@@ -82,20 +82,19 @@ std::string place_of(const SourceLine& source) {
                      source.line);
 }
 
-std::string describe(const Verdict& verdict) {
-  std::string text = name_of(verdict.blocks);
-  if (verdict.victims != Victims::none) {
-    text += fmt::format(", {}", name_of(verdict.victims));
-  } else if (verdict.stall > 0ns) {
-    text += ", " + show_time(verdict.stall);
+std::string describe(const Effect& effect) {
+  std::string text = name_of(effect.blocks);
+  if (effect.victims != Victims::none) {
+    text += fmt::format(", {}", name_of(effect.victims));
+  } else if (effect.stall > 0ns) {
+    text += ", " + show_time(effect.stall);
   }
   return text;
 }
 
 std::string show_worst_scenes(const Point& point) {
-  const auto is_worst = [&](const SceneVerdict& scene) {
-    return scene.verdict.blocks == point.worst.blocks &&
-           scene.verdict.victims == point.worst.victims;
+  const auto is_worst = [&](const SceneEffect& scene) {
+    return scene.effect.blocks == point.worst.blocks && scene.effect.victims == point.worst.victims;
   };
   const auto count = std::ranges::count_if(point.scenes, is_worst);
   if (count == std::ssize(point.scenes)) {
@@ -117,8 +116,8 @@ std::string summary_of(const LockMap& map) {
   }
   const u64 reached = map.points.size() - count_of(map, Blocks::unreached);
   if (const u64 as_waiter = count_of(map, Blocks::as_waiter); as_waiter != 0) {
-    const u64 stop_all = count_points(map, [](const Verdict& verdict) {
-      return verdict.blocks == Blocks::as_waiter && verdict.victims == Victims::all;
+    const u64 stop_all = count_points(map, [](const Effect& effect) {
+      return effect.blocks == Blocks::as_waiter && effect.victims == Victims::all;
     });
     return fmt::format(
         "a preempted waiter blocks others at {} of {} instructions reached, and {}.", as_waiter,
@@ -126,9 +125,9 @@ std::string summary_of(const LockMap& map) {
   }
   Nanos longest{};
   for (const Point& point : map.points) {
-    for (const SceneVerdict& scene : point.scenes) {
-      if (scene.verdict.blocks == Blocks::nobody) {
-        longest = std::max(longest, scene.verdict.stall);
+    for (const SceneEffect& scene : point.scenes) {
+      if (scene.effect.blocks == Blocks::nobody) {
+        longest = std::max(longest, scene.effect.stall);
       }
     }
   }

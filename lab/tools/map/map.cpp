@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lab/engines/kvm/guests.hpp"
 #include "source_lines.hpp"
 #include "survey.hpp"
 
@@ -16,15 +17,15 @@ std::string text_of(const Instruction& instruction) {
   return instruction.mnemonic + (instruction.operands.empty() ? "" : " ") + instruction.operands;
 }
 
-void add_points(LockMap& map, const LockCode& code, const Survey::Verdicts& verdicts) {
+void add_points(LockMap& map, const LockCode& code, const Survey::Effects& effects) {
   for (const DecodedFunction& function : code.functions) {
     for (const Instruction& instruction : function.instructions) {
       Point point{.address = instruction.address,
                   .function = map.functions.size(),
                   .instruction = text_of(instruction),
-                  .scenes = verdicts.at(instruction.address)};
-      for (const SceneVerdict& scene : point.scenes) {
-        point.worst = std::max(point.worst, scene.verdict);
+                  .scenes = effects.at(instruction.address)};
+      for (const SceneEffect& scene : point.scenes) {
+        point.worst = std::max(point.worst, scene.effect);
       }
       if (!point.scenes.empty() || !is_padding(instruction)) {
         map.points.push_back(std::move(point));
@@ -34,7 +35,7 @@ void add_points(LockMap& map, const LockCode& code, const Survey::Verdicts& verd
     map.functions.push_back({symbol.name, symbol.linker_name, symbol.start});
   }
   for (const GuestAddress call : code.indirect_calls) {
-    if (!verdicts.at(call).empty()) {
+    if (!effects.at(call).empty()) {
       map.warnings.push_back(
           fmt::format("the function that is called through a pointer at {:#x} is not mapped. Call "
                       "it by name.",
@@ -78,7 +79,7 @@ LockMap map_lock(const Config& config, const ElfImage& image, const MapSettings&
       ++map.scene_count;
     }
     map.trial_count = survey.trial_count();
-    add_points(map, stage.code(), survey.verdicts());
+    add_points(map, stage.code(), survey.effects());
     add_source_lines(map, image);
   } catch (const LockFailure& failure) {
     map.failure = failure.what();

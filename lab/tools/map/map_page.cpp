@@ -20,7 +20,7 @@ using map::Point;
 constexpr std::array meanings{"no scene reached it", "blocks nobody", "blocks others as the holder",
                               "blocks others as a waiter"};
 
-Markup verdict_legend() {
+Markup effect_legend() {
   Markup keys;
   for (std::size_t i = meanings.size(); i-- > 0;) {
     keys += area_key(name_of(static_cast<Blocks>(i)), meanings.at(i));
@@ -83,20 +83,20 @@ Figure overview(const LockMap& lock) {
   return {
       "Whom a preempted vCPU blocks",
       "The worst that happened when a vCPU was stopped at each instruction. Click one to see it.",
-      row_chart(axis, rows) += verdict_legend(), table(grid), true};
+      row_chart(axis, rows) += effect_legend(), table(grid), true};
 }
 
 // A square for each scene that reached the instruction, the worst first.
 Markup scene_strip(const Point& point) {
-  std::vector<map::SceneVerdict> scenes = point.scenes;
+  std::vector<map::SceneEffect> scenes = point.scenes;
   std::stable_sort(scenes.begin(), scenes.end(),
-                   [](const auto& a, const auto& b) { return b.verdict < a.verdict; });
+                   [](const auto& a, const auto& b) { return b.effect < a.effect; });
   const Axis axis{.high = static_cast<double>(scenes.size())};
   Markup squares;
   double place = 0;
-  for (const map::SceneVerdict& seen : scenes) {
-    squares += block(axis, {place, place + 0.75}, name_of(seen.verdict.blocks),
-                     seen.scene + ": " + describe(seen.verdict), {0, 100});
+  for (const map::SceneEffect& seen : scenes) {
+    squares += block(axis, {place, place + 0.75}, name_of(seen.effect.blocks),
+                     seen.scene + ": " + describe(seen.effect), {0, 100});
     ++place;
   }
   return markup(R"(<svg width="{}" height="10">{}</svg><span class="faint">{}</span>)",

@@ -30,7 +30,7 @@ void RamState::find_touched_pages() {
       }
     }
   };
-  look_between(data_start_, layout_.experiment);
+  look_between(data_start_, layout_.reserved);
   look_between(layout_.stacks, GuestAddress{layout_.ram_bytes});
 }
 

@@ -11,8 +11,8 @@ const char* name_of(Blocks blocks);
 const char* name_of(Victims victims);
 std::string place_of(const SourceLine& source);
 // Such as "as-waiter, all".
-std::string describe(const Verdict& verdict);
-// Such as "  3/18 head", for a worst verdict that not all scenes share; otherwise empty.
+std::string describe(const Effect& effect);
+// Such as "  3/18 head", for a worst effect that not all scenes share; otherwise empty.
 std::string show_worst_scenes(const Point& point);
 // Without the namespaces and the Platform, which are the same in every name.
 std::string short_name(const Function& function);

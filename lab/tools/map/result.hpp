@@ -20,21 +20,21 @@ enum class Victims : u8 {
   all,
 };
 
-struct Verdict {
+struct Effect {
   Blocks blocks = Blocks::unreached;
   Victims victims = Victims::none;
   Nanos stall{};  // the longest that another vCPU waited; at most the window
 
-  friend bool operator<(const Verdict& a, const Verdict& b) {
+  friend bool operator<(const Effect& a, const Effect& b) {
     return a.blocks != b.blocks     ? a.blocks < b.blocks
            : a.victims != b.victims ? a.victims < b.victims
                                     : a.stall < b.stall;
   }
 };
 
-struct SceneVerdict {
+struct SceneEffect {
   std::string scene;
-  Verdict verdict;  // the worst, if the scene came by more than once
+  Effect effect;  // the worst, if the scene came by more than once
 };
 
 struct SourceLine {
@@ -56,8 +56,8 @@ struct Point {
   std::size_t function = 0;  // an index into the map's
   std::string instruction;
   SourceLine source;
-  Verdict worst;
-  std::vector<SceneVerdict> scenes;  // those that reached it
+  Effect worst;
+  std::vector<SceneEffect> scenes;  // those that reached it
 };
 
 struct LockMap {

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "vmm/hypervisor/offered_calls.hpp"
+#include "lab/engines/kvm/guests.hpp"
+#include "vmm/hypervisor/call_decoding.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::map {
@@ -47,7 +48,7 @@ Config config_for_actors(Config config) {
 Stage::Stage(const Config& config, const ElfImage& image)
     : config_(config_for_actors(config)),
       image_(image),
-      layout_(kvm::lay_out_ram(config_, image)),
+      layout_(kvm::lay_out_ram(config_, kvm::boot_image(config_, image))),
       vm_(kvm::Device(config.kvm_device),
           {layout_.ram_bytes, actor_count, config.hidden.has(Feature::hypervisor)}),
       ram_(vm_.memory(), image, layout_),
@@ -56,7 +57,8 @@ Stage::Stage(const Config& config, const ElfImage& image)
       actors_(actor_count),
       attached_(actor_count),
       vector_registers_(actor_count) {
-  kvm::boot(vm_, VmId{0}, config_, image, layout_);
+  kvm::boot(vm_, VmId{0}, config_, kvm::boot_image(config_, image), layout_);
+  kvm::brief_guest(config_, VmId{0}, vm_, layout_);
   for (const CpuId cpu : actors_.ids()) {
     boot_actor(cpu);
   }
@@ -138,7 +140,7 @@ bool Stage::enter(CpuId cpu, Nanos at_most, const Addresses& breakpoints) {
     for (const GuestAddress address : breakpoints) {
       patches.add(vm_.memory().bytes(clock_.moved(address), 1).front());
     }
-    exited = alarm_.run(vcpu, alarm_.now() + at_most) == kvm::RunEnd::exited;
+    exited = alarm_.run(vcpu, alarm_.now() + at_most) == kvm::GuestEntry::exited;
   }
   if (kvm::SystemArea::is_in_stub(GuestAddress{vcpu.registers().rip})) {
     const kvm::Trap trap = vm_.system().trap_of(vcpu);
@@ -179,19 +181,16 @@ std::optional<Stop> Stage::handle_exit(CpuId cpu) {
 // The calls that the Platform makes. The scene decides who runs, so a yield changes nothing.
 // Nor does a sleep, whose length is not the frozen vCPU's doing.
 std::optional<Stop> Stage::handle_call(CpuId cpu, pvlab_call& call) {
-  const u64 offered = offered_calls(config_.hidden);
   call.result = 0;
-  if (call.number >= 64 || (offered >> call.number & 1U) == 0) {
-    call.result = PVLAB_ERROR_NO_SUCH_CALL;
-  } else if (call.number == PVLAB_CALL_FEATURES) {
-    call.result = static_cast<i64>(offered);
+  if (const std::optional<i64> answer =
+          plain_answer(config_.hidden, actor_count, call.number, {call.args[0]})) {
+    call.result = *answer;
   } else if (call.number == PVLAB_CALL_STEAL_TIME) {
+    const std::optional<GuestAddress> record = enabled_address(call.args[0]);
     attached_[cpu].steal_record =
-        vm_.memory().object<pvlab_steal_record>(GuestAddress{call.args[0] - 1});
+        record ? vm_.memory().object<pvlab_steal_record>(*record) : nullptr;
   } else if (call.number == PVLAB_CALL_YIELD_TO || call.number == PVLAB_CALL_SLEEP) {
     return Stop::yielded;
-  } else if (call.number == PVLAB_CALL_KICK && call.args[0] >= actor_count) {
-    call.result = PVLAB_ERROR_BAD_ARGUMENT;
   } else if (call.number == PVLAB_CALL_KICK) {
     Actor& target = actors_.at(call.args[0]);
     target.kick_remembered = !std::exchange(target.halted, false);

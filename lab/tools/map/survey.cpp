@@ -18,7 +18,7 @@ Survey::Survey(Stage& stage, const MapSettings& settings)
     : stage_(stage), settings_(settings), booted_(stage.save()) {
   for (const DecodedFunction& function : stage.code().functions) {
     for (const Instruction& instruction : function.instructions) {
-      verdicts_[instruction.address];
+      effects_[instruction.address];
       sought_.insert(instruction.address);
     }
   }
@@ -27,14 +27,14 @@ Survey::Survey(Stage& stage, const MapSettings& settings)
 void Survey::play_scripted(const Scene& scene) {
   is_scripted_ = true;
   play(scene);
-  std::erase_if(sought_, [&](GuestAddress address) { return !verdicts_[address].empty(); });
+  std::erase_if(sought_, [&](GuestAddress address) { return !effects_[address].empty(); });
 }
 
 void Survey::play_mixed(const Scene& scene) {
   is_scripted_ = false;
   play(scene);
   std::erase_if(sought_, [&](GuestAddress address) {
-    return verdicts_[address].size() >= mixed_scenes_per_address;
+    return effects_[address].size() >= mixed_scenes_per_address;
   });
 }
 
@@ -139,7 +139,7 @@ void Survey::start_observing(CpuId cpu) {
   wanted_.clear();
   visits_left_.clear();
   last_state_.reset();
-  for (const auto& [address, scenes] : verdicts_) {
+  for (const auto& [address, scenes] : effects_) {
     if (is_scripted_ ? cpu == subject : sought_.contains(address)) {
       wanted_.push_back(address);
       visits_left_[address] = visits_per_step;
@@ -158,7 +158,7 @@ void Survey::reached(CpuId cpu, GuestAddress address) {
   if (const u64 state = stage_.digest_around(cpu); state != last_state_) {
     stop_if_asked();
     last_state_ = state;
-    last_verdict_ = judge(cpu, state);
+    last_effect_ = judge(cpu, state);
     wanted_.clear();
     for (const auto& [each, left] : visits_left_) {
       if (left != 0) {
@@ -168,14 +168,14 @@ void Survey::reached(CpuId cpu, GuestAddress address) {
   }
   std::erase(wanted_, address);
 
-  std::vector<SceneVerdict>& scenes = verdicts_[address];
+  std::vector<SceneEffect>& scenes = effects_[address];
   if (scenes.empty() || scenes.back().scene != scene_->name) {
     scenes.push_back({scene_->name});
   }
-  scenes.back().verdict = std::max(scenes.back().verdict, last_verdict_);
+  scenes.back().effect = std::max(scenes.back().effect, last_effect_);
 }
 
-Verdict Survey::judge(CpuId cpu, u64 state) {
+Effect Survey::judge(CpuId cpu, u64 state) {
   const auto [known, is_unknown] = trials_.try_emplace(state);
   auto& [harm, held_at] = known->second;
   // Later in a scene, claims are older and budgets more spent: a pass then proves nothing for now.

@@ -16,7 +16,7 @@ struct Interrupted {};
 
 class Survey : Observer {
  public:
-  using Verdicts = std::map<GuestAddress, std::vector<SceneVerdict>>;
+  using Effects = std::map<GuestAddress, std::vector<SceneEffect>>;
 
   Survey(Stage& stage, const MapSettings& settings);
 
@@ -27,7 +27,7 @@ class Survey : Observer {
   void play_mixed(const Scene& scene);
 
   // Has every instruction of the lock.
-  [[nodiscard]] const Verdicts& verdicts() const { return verdicts_; }
+  [[nodiscard]] const Effects& effects() const { return effects_; }
   [[nodiscard]] u64 trial_count() const { return trial_count_; }
 
  private:
@@ -46,12 +46,12 @@ class Survey : Observer {
 
   [[nodiscard]] const Addresses& wanted() const override { return wanted_; }
   void reached(CpuId cpu, GuestAddress address) override;
-  Verdict judge(CpuId cpu, u64 state);
+  Effect judge(CpuId cpu, u64 state);
 
   Stage& stage_;
   const MapSettings& settings_;
   Stage::Snapshot booted_;
-  Verdicts verdicts_;
+  Effects effects_;
   std::set<GuestAddress> sought_;  // by the mixed scenes
   // By Stage::digest_around(): others cannot tell apart two freezes that differ only in registers.
   std::unordered_map<u64, Trial> trials_;
@@ -64,7 +64,7 @@ class Survey : Observer {
   Addresses wanted_;
   std::map<GuestAddress, u32> visits_left_;
   std::optional<u64> last_state_;
-  Verdict last_verdict_;
+  Effect last_effect_;
 };
 
 }  // namespace pvlab::map

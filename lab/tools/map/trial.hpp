@@ -1,4 +1,4 @@
-// The two experiments behind a verdict. Both leave the stage changed.
+// The two experiments behind an effect. Both leave the stage changed.
 #pragma once
 
 #include "result.hpp"

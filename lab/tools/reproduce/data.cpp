@@ -108,12 +108,12 @@ Json study_entry(const Reproduction& study) {
   for (const ModelResult& model : study.models) {
     entry["models"].push_back(model_entry(model));
   }
-  for (const Verdict& verdict : study.verdicts) {
-    entry["targets"].push_back({{"says", verdict.target.says},
-                                {"holds", verdict.holds},
-                                {"found", bounds_entry(verdict.found)},
-                                {"published", or_null(verdict.target.published)},
-                                {"cause", verdict.holds ? Json() : or_null(verdict.target.cause)}});
+  for (const TargetCheck& checked : study.target_checks) {
+    entry["targets"].push_back({{"says", checked.target.says},
+                                {"holds", checked.holds},
+                                {"found", bounds_entry(checked.found)},
+                                {"published", or_null(checked.target.published)},
+                                {"cause", checked.holds ? Json() : or_null(checked.target.cause)}});
   }
   return entry;
 }

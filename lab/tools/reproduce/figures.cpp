@@ -18,7 +18,7 @@ using Names = std::vector<std::string>;
 const Names& figure_names() {
   static const Names names = [] {
     Tally blank;
-    add_run(blank, RunResult{});
+    add_to_tally(blank, RunResult{});
     Names all;
     for (const auto& [name, sum] : blank) {
       all.push_back(name);
@@ -48,7 +48,7 @@ std::string shown(std::string_view placeholder, const Tally& baseline, const Tal
 
 }  // namespace
 
-void add_run(Tally& tally, const RunResult& run) {
+void add_to_tally(Tally& tally, const RunResult& run) {
   const auto add = [&](const std::string& name, u64 count) {
     tally[name] += static_cast<double>(count);
   };
@@ -61,8 +61,8 @@ void add_run(Tally& tally, const RunResult& run) {
   add("acquisitions", total.acquisitions);
   add("handovers", total.handovers.total);
   add("handovers_on_node", total.handovers.on_node);
-  for (std::size_t i = 0; i < event_names.size(); ++i) {
-    add(event_names.at(i), total.events.at(i));
+  for (std::size_t i = 0; i < lock_event_names().size(); ++i) {
+    add(lock_event_names()[i], total.events.at(i));
   }
   for (std::size_t i = 0; i < exit_reason_names.size(); ++i) {
     add(fmt::format("exits_{}", exit_reason_names.at(i)), total.exits.at(i));

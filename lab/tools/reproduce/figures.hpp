@@ -14,7 +14,7 @@ namespace pvlab::reproduce {
 // Sums over runs. Times are in nanoseconds.
 using Tally = std::map<std::string, double>;
 
-void add_run(Tally& tally, const RunResult& run);
+void add_to_tally(Tally& tally, const RunResult& run);
 
 // Of `side.name` or `side.name/name`. Absent if the divisor is zero. Throws InputError.
 std::optional<double> figure_of(std::string_view figure, const Tally& baseline,

@@ -89,7 +89,7 @@ class Fitter {
   }
 
   [[nodiscard]] std::vector<BaselinePair> simulate(const Settings& values) const {
-    StudyPlan plan;
+    RunPlan plan;
     std::vector<u32> repetitions;
     for (const Baseline& baseline : baselines_) {
       const Request request = fitting_request(study_, *baseline.of, *baseline.row, values);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 #include "study_file.hpp"
 
 namespace pvlab::reproduce {
@@ -18,7 +18,7 @@ struct Fit {
 };
 
 // Makes all of a plan's runs, or throws.
-using PlanRunner = std::function<std::vector<Measurement>(const StudyPlan&)>;
+using PlanRunner = std::function<std::vector<Measurement>(const RunPlan&)>;
 
 // Absent if the model has nothing to fit, or no baseline to fit it to. Throws InputError.
 std::optional<Fit> fit_model(const StudyFile& study, std::size_t model, const PlanRunner& run);

@@ -136,7 +136,7 @@ std::optional<Point> point_of(const StudyFile& study, const Form& form, const Ca
   return point;
 }
 
-void add_run(StudyPlan& plan, const Request& request, const std::string& scenario, u32 repetition) {
+void add_run(RunPlan& plan, const Request& request, const std::string& scenario, u32 repetition) {
   if (plan.runs.size() == most_runs) {
     throw InputError(fmt::format(
         "the study would take more than {} runs. Lower --repeat, or choose a --case.", most_runs));
@@ -168,14 +168,14 @@ Request fitting_request(const StudyFile& study, const Case& one, const Row& row,
   });
 }
 
-void add_runs(StudyPlan& plan, const Request& request, const std::string& scenario) {
+void add_runs(RunPlan& plan, const Request& request, const std::string& scenario) {
   for (u32 repetition = 0; repetition < request.repetitions; ++repetition) {
     add_run(plan, request, scenario, repetition);
   }
 }
 
-StudyPlan plan_of(std::span<const Point> points) {
-  StudyPlan plan;
+RunPlan plan_of(std::span<const Point> points) {
+  RunPlan plan;
   for (const Point& point : points) {
     for (u32 repetition = 0; repetition < point.baseline.repetitions; ++repetition) {
       add_run(plan, point.baseline, point.of->name, repetition);

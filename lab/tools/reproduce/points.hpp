@@ -34,9 +34,9 @@ Request fitting_request(const StudyFile& study, const Case& one, const Row& row,
                         const Settings& trial);
 
 // Adds a run for each repetition. Throws InputError if the plan grows too long.
-void add_runs(StudyPlan& plan, const Request& request, const std::string& scenario);
+void add_runs(RunPlan& plan, const Request& request, const std::string& scenario);
 // Point by point: the baseline's repetitions in turn with the contender's.
-StudyPlan plan_of(std::span<const Point> points);
+RunPlan plan_of(std::span<const Point> points);
 
 // Of one VM, on average.
 double operations_per_second(const RunResult& run);

@@ -47,7 +47,7 @@ PointResult result_of(const StudyFile& study, const Point& point,
                      .baseline = {.command = rerun_command(config)},
                      .contender = {.command = rerun_command(point.contender.config)}};
   const auto take = [&](SideResult& side, const RunResult& run) {
-    add_run(side.tally, run);
+    add_to_tally(side.tally, run);
     if (is_failure(run.status) && result.failure.empty()) {
       result.failure = fmt::format("{} ({})", run.failure, rerun_command(run.config));
     }
@@ -148,7 +148,7 @@ std::optional<Bounds> measure(const Target& target, const Choice& choice,
   return bounds_of(values);
 }
 
-Verdict judge(const Target& target, std::span<const PointResult> points) {
+TargetCheck judge(const Target& target, std::span<const PointResult> points) {
   const std::optional<Bounds> found = measure(target, target.points, points);
   bool holds = found && found->low >= target.allowed.low && found->high <= target.allowed.high;
   if (holds && !target.below.empty()) {
@@ -238,7 +238,7 @@ Reproduction assess(const StudyFile& study, std::span<const Point> planned,
     result.gains.push_back(place_gain(gain, result.simulated));
   }
   for (const Target& target : study.targets) {
-    result.verdicts.push_back(judge(target, result.simulated));
+    result.target_checks.push_back(judge(target, result.simulated));
   }
   return result;
 }

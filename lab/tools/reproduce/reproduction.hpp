@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "figures.hpp"
-#include "lab/runs/study.hpp"
+#include "lab/runs/batch.hpp"
 #include "points.hpp"
 
 namespace pvlab::reproduce {
@@ -61,7 +61,7 @@ struct PlacedGain {
   std::optional<Place> place;
 };
 
-struct Verdict {
+struct TargetCheck {
   Target target;
   std::optional<Bounds> found;  // the least and the greatest value
   bool holds = false;
@@ -80,8 +80,8 @@ struct Reproduction {
   std::vector<PointResult> simulated;
   std::vector<PointResult> on_kvm;
   std::vector<PlacedGain> gains;
-  std::vector<Verdict> verdicts;  // only of a whole study at full size
-  std::string explained;          // the point that `why` speaks of
+  std::vector<TargetCheck> target_checks;  // only of a whole study at full size
+  std::string explained;                   // the point that `why` speaks of
   std::vector<std::string> why;
 };
 

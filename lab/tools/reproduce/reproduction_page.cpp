@@ -181,11 +181,11 @@ Markup titled_list(const std::string& title, const std::vector<Markup>& items) {
 }
 
 Markup study_section(const Reproduction& study, const HostFacts& host) {
-  std::vector<Markup> verdicts;
-  for (const reproduce::Verdict& verdict : study.verdicts) {
-    verdicts.push_back(markup(
-        "{} {}", toned(verdict.holds ? Cell{"Holds:", Tone::good} : Cell{"Miss:", Tone::bad}),
-        describe(verdict)));
+  std::vector<Markup> target_checks;
+  for (const reproduce::TargetCheck& checked : study.target_checks) {
+    target_checks.push_back(markup(
+        "{} {}", toned(checked.holds ? Cell{"Holds:", Tone::good} : Cell{"Miss:", Tone::bad}),
+        describe(checked)));
   }
   std::vector<Markup> models;
   for (const reproduce::ModelResult& model : study.models) {
@@ -198,7 +198,7 @@ Markup study_section(const Reproduction& study, const HostFacts& host) {
                      ratio_bars(study, study.on_kvm, false), table(kvm_grid(study))},
                     {false, "KVM on " + host.cpu_model.value_or(host.architecture)});
   return markup("<section><h2>{}: {}</h2><p>{}</p>{}{}{}{}{}</section>\n", study.study, study.title,
-                study.source, side_by_side(figures), titled_list("Targets", verdicts),
+                study.source, side_by_side(figures), titled_list("Targets", target_checks),
                 titled_list(fmt::format("Why ({}, simulated)", study.explained),
                             {study.why.begin(), study.why.end()}),
                 titled_list("Workloads", models), commands_of(study));

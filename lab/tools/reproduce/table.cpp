@@ -8,10 +8,10 @@
 namespace pvlab::reproduce {
 namespace {
 
-std::string verdict_lines(const Verdict& verdict, Colour colour) {
-  const std::string word = verdict.holds ? "holds" : "MISS ";
-  return paint(word, verdict.holds ? Tone::good : Tone::bad, colour) +
-         paragraph(word + "  ", describe(verdict)).substr(word.size());
+std::string target_lines(const TargetCheck& checked, Colour colour) {
+  const std::string word = checked.holds ? "holds" : "MISS ";
+  return paint(word, checked.holds ? Tone::good : Tone::bad, colour) +
+         paragraph(word + "  ", describe(checked)).substr(word.size());
 }
 
 std::string study_lines(const Reproduction& study, Colour colour) {
@@ -36,9 +36,9 @@ std::string study_lines(const Reproduction& study, Colour colour) {
   for (const std::string& line : study.why) {
     text += paragraph("- ", line);
   }
-  text += study.verdicts.empty() ? "" : "\n";
-  for (const Verdict& verdict : study.verdicts) {
-    text += verdict_lines(verdict, colour);
+  text += study.target_checks.empty() ? "" : "\n";
+  for (const TargetCheck& checked : study.target_checks) {
+    text += target_lines(checked, colour);
   }
   if (!study.on_kvm.empty()) {
     text +=

@@ -118,16 +118,16 @@ Grid kvm_grid(const Reproduction& study) {
   return grid;
 }
 
-std::string describe(const Verdict& verdict) {
+std::string describe(const TargetCheck& checked) {
   using Measure = Target::Measure;
-  const Target& target = verdict.target;
+  const Target& target = checked.target;
   const auto show = target.measure == Measure::ratio    ? show_ratio
                     : target.measure == Measure::figure ? show_rate
                                                         : show_size_of_error;
   std::string text = fmt::format(
-      "{}: {}{}.", target.says, verdict.found ? show_bounds(*verdict.found, show) : "no figure",
+      "{}: {}{}.", target.says, checked.found ? show_bounds(*checked.found, show) : "no figure",
       target.published ? fmt::format(" (published: {})", show(*target.published)) : "");
-  if (!verdict.holds && !target.cause.empty()) {
+  if (!checked.holds && !target.cause.empty()) {
     text += " " + target.cause;
   }
   return text;
@@ -137,9 +137,9 @@ std::string count_of_targets(const Reproductions& report) {
   std::size_t targets = 0;
   std::size_t held = 0;
   for (const Reproduction& study : report.studies) {
-    for (const Verdict& verdict : study.verdicts) {
+    for (const TargetCheck& checked : study.target_checks) {
       ++targets;
-      held += verdict.holds ? 1 : 0;
+      held += checked.holds ? 1 : 0;
     }
   }
   return targets == 0 ? "" : fmt::format("Targets that hold: {} of {}.", held, targets);

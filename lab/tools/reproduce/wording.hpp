@@ -13,7 +13,7 @@ std::string name_of(const PointResult& point);
 std::string ratio_title(const Reproduction& study);
 Cell ratio_cell(const PointResult& point);
 std::string describe(const ModelResult& result);
-std::string describe(const Verdict& verdict);
+std::string describe(const TargetCheck& checked);
 // Empty without targets.
 std::string count_of_targets(const Reproductions& report);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "image.hpp"
+#include "lab/system/guest_images.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab::selftest {
@@ -63,19 +63,17 @@ Config config_for(const Test& test, const Settings& settings) {
   const Case& of = *test.of;
   // The guest gives up first, since it can say what it was waiting for.
   const Nanos patience = settings.timeout / 2;
-  Config config{
-      .scheduler = test.scheduler,
-      .kvm_device = settings.kvm_device,
-      .shape = {.vcpus_per_vm = of.vcpus},
-      .cpus = allowed_cpus(),
-      .slice = of.slice,
-      .seed = settings.seed,
-      .image = UserImage{.path = "the selftest guest",
-                         .arguments = {of.program, std::to_string(patience.count()),
-                                       std::to_string(settings.stress_rounds)},
-                         .embedded = guest_image()},
-      .timeout = settings.timeout,
-  };
+  Config config{{.shape = {.vcpus_per_vm = of.vcpus},
+                 .cpus = allowed_cpus(),
+                 .scheduler = test.scheduler,
+                 .slice = of.slice,
+                 .seed = settings.seed,
+                 .kvm_device = settings.kvm_device}};
+  config.image = {.path = "the selftest guest",
+                  .arguments = {of.program, std::to_string(patience.count()),
+                                std::to_string(settings.stress_rounds)},
+                  .embedded = selftest_guest_image()};
+  config.timeout = settings.timeout;
   config.cpus.resize(std::min<std::size_t>(config.cpus.size(), of.pcpus));
   if (of.hidden) {
     config.hidden.add(*of.hidden);

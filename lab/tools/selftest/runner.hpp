@@ -2,7 +2,8 @@
 #pragma once
 
 #include "case.hpp"
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
+#include "lab/text/tap.hpp"
 
 namespace pvlab::selftest {
 
@@ -12,8 +13,6 @@ struct Settings {
   u64 stress_rounds = 300;  // for each vCPU
   Nanos timeout = 60s;      // for each test
 };
-
-enum class Grade : u8 { passed, failed, skipped, interrupted };
 
 struct Finding {
   Grade grade;

@@ -1,99 +1,72 @@
-// JSON and CSV, from one list of fields. Every value is a number or hexadecimal, so none needs
-// escaping.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <span>
 #include <utility>
 
+#include "lab/results/report/json_figure.hpp"
 #include "view.hpp"
 
 namespace pvlab::steal {
 namespace {
 
-struct Datum {
-  const char* name;
-  std::optional<std::string> value;
-  bool is_text = false;
-};
-
-template <class T>
-std::optional<std::string> when(bool is_known, T value) {
-  return is_known ? std::optional{fmt::to_string(value)} : std::nullopt;
+Json percent(Nanos part, Nanos whole) {
+  return whole > 0ns ? Json(std::round(100'000 * in_seconds(part) / in_seconds(whole)) / 1000)
+                     : Json();
 }
 
-template <class Id>
-std::optional<std::string> id_of(const std::optional<Id>& id) {
-  return when(id.has_value(), number(id.value_or(Id{})));
-}
-
-std::optional<std::string> percent(Nanos part, Nanos whole) {
-  return when(whole > 0ns,
-              fmt::format("{:.3f}", 100 * in_seconds(part) / in_seconds(std::max(whole, 1ns))));
-}
-
-std::vector<Datum> data_of(const Row& row, bool with_record) {
-  std::vector<Datum> data{
-      {"vm", id_of(row.label.vm)},
-      {"id", id_of(row.label.cpu)},
-      {"thread", id_of(row.label.thread)},
-      {"run_ns", std::to_string(row.run.count())},
-      {"halt_ns", std::to_string(row.idle.count())},
-      {"steal_ns", std::to_string(row.steal.count())},
-      {"run_percent", percent(row.run, row.elapsed())},
-      {"halt_percent", percent(row.idle, row.elapsed())},
-      {"steal_percent", percent(row.steal, row.elapsed())},
-      {"recorded_steal_ns", when(row.record_time > 0ns, row.record_gain.count())},
-      {"recorded_steal_percent", percent(row.record_gain, row.record_time)},
-  };
+Json row_entry(const Row& row, bool with_record) {
+  Json entry{{"vm", figure(row.label.vm)},
+             {"id", figure(row.label.cpu)},
+             {"thread", figure(row.label.thread)},
+             {"run_ns", figure(row.run)},
+             {"halt_ns", figure(row.idle)},
+             {"steal_ns", figure(row.steal)},
+             {"run_percent", percent(row.run, row.elapsed())},
+             {"halt_percent", percent(row.idle, row.elapsed())},
+             {"steal_percent", percent(row.steal, row.elapsed())},
+             {"recorded_steal_ns", row.record_time > 0ns ? figure(row.record_gain) : Json()},
+             {"recorded_steal_percent", percent(row.record_gain, row.record_time)}};
   if (with_record) {
-    const bool has = row.record.has_value();
-    const pvlab_steal_record record = row.record.value_or(pvlab_steal_record{});
-    const std::span bytes(reinterpret_cast<const u8*>(&record), sizeof record);
-    data.insert(data.end(),
-                {{"record_steal_ns", when(has, record.steal)},
-                 {"record_version", when(has, record.version)},
-                 {"record_flags", when(has, record.flags)},
-                 {"record_preempted", when(has, record.preempted)},
-                 {"record_bytes", when(has, fmt::format("{:02x}", fmt::join(bytes, ""))), true}});
+    entry["record_steal_ns"] = figure(row.record, &pvlab_steal_record::steal);
+    entry["record_version"] = figure(row.record, &pvlab_steal_record::version);
+    entry["record_flags"] = figure(row.record, &pvlab_steal_record::flags);
+    entry["record_preempted"] = figure(row.record, &pvlab_steal_record::preempted);
+    Json& bytes = entry["record_bytes"];
+    if (row.record) {
+      bytes = fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(&*row.record, 1)), ""));
+    }
   }
-  return data;
+  return entry;
 }
 
-class JsonView : public View {
+// One document, with each interval on a line of its own.
+class JsonFrames : public View {
  public:
-  explicit JsonView(const ViewSettings& settings)
+  explicit JsonFrames(const ViewSettings& settings)
       : opening_(fmt::format("{{\"schema\": 1, \"simulated\": {}, \"intervals\": [\n",
                              settings.simulated)),
         records_(settings.records) {}
 
   std::string frame(const Frame& frame) override {
-    return (std::exchange(is_first_, false) ? opening_ : ",\n") + object(frame);
+    return (std::exchange(is_first_, false) ? opening_ : ",\n") + line(frame);
   }
 
   std::string finish(const std::optional<Frame>& average) override {
     return fmt::format("{}\n], \"average\":\n{}\n}}\n", is_first_ ? opening_ : "",
-                       average ? object(*average) : "null");
+                       average ? line(*average) : "null");
   }
 
  private:
-  static std::string object(const Row& row, bool with_record) {
-    std::vector<std::string> members;
-    for (const Datum& datum : data_of(row, with_record)) {
-      members.push_back(fmt::format("\"{0}\": {1}{2}{1}", datum.name,
-                                    datum.value && datum.is_text ? "\"" : "",
-                                    datum.value.value_or("null")));
-    }
-    return fmt::format("{{{}}}", fmt::join(members, ", "));
-  }
-
-  [[nodiscard]] std::string object(const Frame& frame) const {
-    std::vector<std::string> vcpus;
+  [[nodiscard]] std::string line(const Frame& frame) const {
+    Json entry{{"time_ns", figure(frame.end)},
+               {"elapsed_ns", figure(frame.length)},
+               {"all", row_entry(frame.all(), false)},
+               {"vcpus", Json::array()}};
     for (const Row& row : frame.vcpus) {
-      vcpus.push_back(object(row, records_));
+      entry["vcpus"].push_back(row_entry(row, records_));
     }
-    return fmt::format(R"({{"time_ns": {}, "elapsed_ns": {}, "all": {}, "vcpus": [{}]}})",
-                       frame.end.count(), frame.length.count(), object(frame.all(), false),
-                       fmt::join(vcpus, ", "));
+    return entry.dump();
   }
 
   std::string opening_;
@@ -101,9 +74,9 @@ class JsonView : public View {
   bool is_first_ = true;
 };
 
-class CsvView : public View {
+class CsvFrames : public View {
  public:
-  explicit CsvView(const ViewSettings& settings)
+  explicit CsvFrames(const ViewSettings& settings)
       : records_(settings.records), simulated_(settings.simulated) {}
 
   std::string frame(const Frame& frame) override { return heading() + lines("interval", frame); }
@@ -113,29 +86,25 @@ class CsvView : public View {
   }
 
  private:
-  std::string heading() {
-    if (!std::exchange(is_first_, false)) {
-      return "";
-    }
-    std::string text = "span,row,time_ns,elapsed_ns";
-    for (const Datum& datum : data_of({}, records_)) {
-      text += fmt::format(",{}", datum.name);
-    }
-    return text + ",simulated\n";
+  [[nodiscard]] Json entry(const char* span, const char* kind, const Frame& frame,
+                           const Row& row) const {
+    Json cells{{"span", span},
+               {"row", kind},
+               {"time_ns", figure(frame.end)},
+               {"elapsed_ns", figure(frame.length)}};
+    cells.update(row_entry(row, records_));
+    cells["simulated"] = simulated_;
+    return cells;
   }
 
-  [[nodiscard]] std::string lines(std::string_view span, const Frame& frame) const {
-    std::string text;
-    const auto add_line = [&](std::string_view kind, const Row& row) {
-      text += fmt::format("{},{},{},{}", span, kind, frame.end.count(), frame.length.count());
-      for (const Datum& datum : data_of(row, records_)) {
-        text += "," + datum.value.value_or("");
-      }
-      text += fmt::format(",{}\n", simulated_);
-    };
-    add_line("all", frame.all());
+  std::string heading() {
+    return std::exchange(is_first_, false) ? csv_header(entry("", "", {}, {})) : "";
+  }
+
+  [[nodiscard]] std::string lines(const char* span, const Frame& frame) const {
+    std::string text = csv_line(entry(span, "all", frame, frame.all()));
     for (const Row& row : frame.vcpus) {
-      add_line("vcpu", row);
+      text += csv_line(entry(span, "vcpu", frame, row));
     }
     return text;
   }
@@ -148,11 +117,11 @@ class CsvView : public View {
 }  // namespace
 
 std::unique_ptr<View> json_view(const ViewSettings& settings) {
-  return std::make_unique<JsonView>(settings);
+  return std::make_unique<JsonFrames>(settings);
 }
 
 std::unique_ptr<View> csv_view(const ViewSettings& settings) {
-  return std::make_unique<CsvView>(settings);
+  return std::make_unique<CsvFrames>(settings);
 }
 
 }  // namespace pvlab::steal

@@ -8,7 +8,7 @@
 namespace pvlab::steal {
 namespace {
 
-std::string percent(Nanos part, Nanos whole) {
+std::string percent_cell(Nanos part, Nanos whole) {
   return whole > 0ns ? fmt::format("{:.1f}", 100 * in_seconds(part) / in_seconds(whole)) : "-";
 }
 
@@ -57,10 +57,10 @@ class TableView : public View {
     return {id_or(row.label.vm, if_unknown),
             id_or(row.label.cpu, if_unknown),
             id_or(row.label.thread, "-"),
-            percent(row.run, row.elapsed()),
-            percent(row.idle, row.elapsed()),
-            percent(row.steal, row.elapsed()),
-            percent(row.record_gain, row.record_time)};
+            percent_cell(row.run, row.elapsed()),
+            percent_cell(row.idle, row.elapsed()),
+            percent_cell(row.steal, row.elapsed()),
+            percent_cell(row.record_gain, row.record_time)};
   }
 
   [[nodiscard]] std::string line(std::string_view time, const Cells& cells) const {

@@ -13,13 +13,11 @@ RunResult watch_run(const Config& config, const Watcher& watcher, RunHooks hooks
   }
   hooks.should_stop = [&](Nanos /*since_launch*/) { return watcher.should_stop(); };
   hooks.sample_every = watcher.interval;
-  hooks.sample = [&](Nanos elapsed, const std::vector<VcpuSample>& samples) {
-    Snapshot snapshot{elapsed};
-    for (const VcpuSample& sample : samples) {
-      snapshot.vcpus.push_back({VcpuKey{number(config.shape.vcpu(sample.vm, sample.id))},
-                                {sample.vm, sample.id},
-                                sample.times,
-                                sample.record});
+  hooks.sample = [&](const StealSample& sample) {
+    Snapshot snapshot{sample.elapsed};
+    for (const VcpuId id : sample.vcpus.ids()) {
+      const VcpuSample& vcpu = sample.vcpus[id];
+      snapshot.vcpus.push_back({VcpuKey{number(id)}, {vcpu.vm, vcpu.id}, vcpu.times, vcpu.record});
     }
     watcher.take(snapshot);
   };

@@ -1,7 +1,7 @@
 // Takes a snapshot every interval, of a run or of another VMM.
 #pragma once
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "vmm_process.hpp"
 
 namespace pvlab::steal {

@@ -45,7 +45,7 @@ void check_build(const SavedResults& earlier, const std::string& build) {
   }
 }
 
-// Only its place in a study differs from one that is made now, and where its locks' files are.
+// Only its place in a sweep differs from one that is made now, and where its locks' files are.
 std::string lines_for(Json entry, const PlannedRun& planned, std::size_t index) {
   std::string lines;
   for (const JsonView& warning : JsonView(entry)[run_warnings_key].items()) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "sweep_plan.hpp"
 
 namespace pvlab {

@@ -31,7 +31,7 @@ Members members_of(const TomlValue& table, const Names& further_keys) {
   static const Names of_the_command{"format", "output", "shard", "jobs"};
   for (const TomlValue& child : table.children) {
     if (find_name(child.key, of_the_command)) {
-      child.refuse(fmt::format("this is no part of a study. Give --{} on the command line.",
+      child.refuse(fmt::format("this is no part of a sweep file. Give --{} on the command line.",
                                lowercase(trim(child.key))));
     }
   }

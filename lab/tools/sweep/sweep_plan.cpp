@@ -8,6 +8,7 @@
 
 #include "lab/options/machines.hpp"
 #include "lab/options/programs.hpp"
+#include "lab/options/remedies.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/options/selection.hpp"
 #include "lab/results/saved/checksum.hpp"
@@ -154,7 +155,9 @@ std::string cell_name(const SweepGroup& group, const Choice& choice, const Confi
 }
 
 // Blames the value of the first option that the message names.
-[[noreturn]] void refuse_point(const SweepGroup& group, const Choice& choice, std::string message) {
+[[noreturn]] void refuse_point(const SweepGroup& group, const Choice& choice,
+                               const InputError& error) {
+  std::string message = error.what();
   std::string place = group.place;
   std::size_t first_mention = std::string::npos;
   std::vector<std::string> point;
@@ -174,11 +177,11 @@ std::string cell_name(const SweepGroup& group, const Choice& choice, const Confi
       point.push_back(axis.option + "=" + printable(value.text.substr(0, 80)));
     }
   }
-  if (message.find("--engine sim") != std::string::npos) {
+  if (dynamic_cast<const NeedsSimulator*>(&error) != nullptr) {
     message +=
         " In a sweep, set engine in the file or the group, or keep only the simulated cells with "
         "--only-engine sim.";
-  } else if (message.find("`pvlab compare`") != std::string::npos) {
+  } else if (dynamic_cast<const MoreLocksThanVms*>(&error) != nullptr) {
     message += R"( In a sweep, list them: ["one", "another"].)";
   }
   if (!group.title.empty()) {
@@ -262,7 +265,7 @@ class Planner {
       }
       request = resolve(options, allowed_cpus_);
     } catch (const InputError& error) {
-      refuse_point(group, choice, error.what());
+      refuse_point(group, choice, error);
     }
     for (const std::string& warning : request.warnings) {
       warn(warning);
@@ -276,7 +279,7 @@ class Planner {
       }
       refuse_point(
           group, choice,
-          "an axis lists the same value twice. List it once, and raise repeat for more runs.");
+          InputError("an axis lists the same value twice. List it once, and raise repeat for more runs."));
     }
     if (const auto [earlier, is_new] = groups_of_.emplace(identity, &group);
         !is_new && earlier->second != &group) {

@@ -96,12 +96,12 @@ std::optional<SavedResults> SweepStore::read_journal() {
   return found;
 }
 
-void SweepStore::check_same_study(const SavedResults& found) const {
+void SweepStore::check_same_sweep(const SavedResults& found) const {
   const SweepFacts& theirs = found.sweep.value();
   const SweepFacts& ours = fresh_.sweep.value();
   if (theirs.id != ours.id) {
     throw InputError(
-        fmt::format("{} holds a different study: the sweep file, the choice of locks or engine, a "
+        fmt::format("{} holds a different sweep: the sweep file, the choice of locks or engine, a "
                     "profile, an own lock or this host's defaults have changed. Choose another "
                     "--output, or add --restart to discard it.",
                     found.name));
@@ -131,7 +131,7 @@ void SweepStore::resume(const std::optional<SavedResults>& file,
     if (!*found) {
       continue;
     }
-    check_same_study(**found);
+    check_same_sweep(**found);
     if (const std::optional<std::string> origin = other_origin(**found)) {
       if (resumption != Resumption::forced) {
         throw InputError(fmt::format(
@@ -190,7 +190,7 @@ SavedResults SweepStore::collect() const {
 
 void SweepStore::check_results_file() const {
   if (const std::optional<SavedResults> file = read_results_file()) {
-    check_same_study(*file);
+    check_same_sweep(*file);
   }
 }
 

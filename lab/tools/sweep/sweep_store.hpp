@@ -46,7 +46,7 @@ class SweepStore {
  private:
   [[nodiscard]] std::optional<SavedResults> read_results_file() const;
   [[nodiscard]] std::optional<SavedResults> read_journal();
-  void check_same_study(const SavedResults& found) const;
+  void check_same_sweep(const SavedResults& found) const;
   [[nodiscard]] std::optional<std::string> other_origin(const SavedResults& found) const;
   void resume(const std::optional<SavedResults>& file, const std::optional<SavedResults>& journal,
               Resumption resumption);

@@ -1,24 +1,15 @@
 #include "worker.hpp"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstdio>
 
-#include "vmm/support/threads.hpp"
+#include "lab/system/files.hpp"
 
 namespace pvlab {
 namespace {
 
-[[noreturn]] void work(const std::function<std::string()>& job, int output, pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) {
-    _exit(1);
-  }
+int work(const std::function<std::string()>& job, int output) {
   std::string text;
   int status = 0;
   try {
@@ -27,11 +18,7 @@ namespace {
     text = error.what();
     status = 1;
   }
-  FILE* stream = fdopen(output, "w");
-  const bool sent = stream != nullptr &&
-                    fwrite(text.data(), 1, text.size(), stream) == text.size() &&
-                    fflush(stream) == 0;
-  _exit(sent ? status : 1);
+  return write_whole(output, text) ? status : 1;
 }
 
 }  // namespace
@@ -41,22 +28,7 @@ Worker::Worker(const std::function<std::string()>& job) {
   std::ignore = pipe2(ends.data(), O_CLOEXEC);
   output_.emplace(ends[0], "make a pipe for a simulation");
   const FileDescriptor input(ends[1], "make a pipe for a simulation");
-  const pid_t parent = getpid();
-  const UserSignalsBlocked blocked;
-  process_ = fork();
-  if (process_ < 0) {
-    throw_host_error("start a process for a simulation");
-  }
-  if (process_ == 0) {
-    work(job, input.get(), parent);
-  }
-}
-
-Worker::~Worker() {
-  if (process_ > 0) {
-    kill(process_, SIGKILL);
-    reap();
-  }
+  process_.emplace([&] { return work(job, input.get()); });
 }
 
 std::optional<Worker::Ending> Worker::receive() {
@@ -66,17 +38,8 @@ std::optional<Worker::Ending> Worker::receive() {
     received_.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     return std::nullopt;
   }
-  const int status = reap();
-  return Ending{std::move(received_), WIFEXITED(status) && WEXITSTATUS(status) != 0,
-                WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-}
-
-int Worker::reap() {
-  int status = 0;
-  while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
-  }
-  process_ = 0;
-  return status;
+  const ChildProcess::Ending ending = process_->wait();
+  return Ending{std::move(received_), ending.exit_code != 0, ending.signal};
 }
 
 }  // namespace pvlab

@@ -1,12 +1,11 @@
 // One job in a process of its own, so that a lock that crashes it ends nothing else.
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <optional>
 #include <string>
 
+#include "lab/system/child_process.hpp"
 #include "vmm/support/resources.hpp"
 
 namespace pvlab {
@@ -21,19 +20,14 @@ class Worker {
 
   // The calling process must have one thread. The worker dies with it. Throws HostError.
   explicit Worker(const std::function<std::string()>& job);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker();
 
   [[nodiscard]] int descriptor() const { return output_->get(); }
   // For when the descriptor is readable.
   std::optional<Ending> receive();
 
  private:
-  int reap();
-
   std::optional<FileDescriptor> output_;
-  pid_t process_ = 0;
+  std::optional<ChildProcess> process_;
   std::string received_;
 };
 

@@ -9,7 +9,7 @@
 namespace pvlab::bench {
 
 Config built_in_config(const std::string& lock, u32 vcpus) {
-  Config config{.shape = {1, vcpus}, .cpus = allowed_cpus()};
+  Config config{{.shape = {1, vcpus}, .cpus = allowed_cpus()}};
   if (config.cpus.size() < vcpus) {
     throw HostError(fmt::format("it needs {} host CPUs.", vcpus));
   }
@@ -20,7 +20,7 @@ Config built_in_config(const std::string& lock, u32 vcpus) {
 }
 
 Config image_config(const std::string& guest, u32 vcpus) {
-  Config config{.shape = {1, vcpus}, .cpus = {allowed_cpus().front()}};
+  Config config{{.shape = {1, vcpus}, .cpus = {allowed_cpus().front()}}};
   config.image = UserImage{built_file("bench_" + guest + ".elf")};
   require_kvm(config.kvm_device);
   return config;

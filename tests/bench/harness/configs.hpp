@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 
 namespace pvlab::bench {
 

@@ -3,6 +3,7 @@
 #include "configs.hpp"
 #include "guest/workloads/workload.hpp"
 #include "lab/experiment/measure/setup.hpp"
+#include "lab/experiment/work_rate.hpp"
 #include "locks/native_platform.hpp"
 #include "locks/tas.hpp"
 #include "vmm/support/host_clock.hpp"

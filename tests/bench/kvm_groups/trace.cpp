@@ -1,5 +1,5 @@
 // What --trace costs, and what is left of that without it.
-#include "lab/experiment/instruments/journal.hpp"
+#include "lab/experiment/instruments/recorder.hpp"
 #include "lab/experiment/measure/setup.hpp"
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
@@ -23,14 +23,14 @@ void spells(benchmark::State& state) {
   const Mapping memory = Mapping::anonymous(experiment_layout(config).bytes());
   IdVector<VmId, ExperimentMemory> experiments;
   experiments.push_back(place_experiment(memory.bytes(), config, VmId{0}, 1));
-  Journal journal(config.shape, {}, experiments, TraceCapacity);
+  Recorder recorder(config.shape, {}, experiments, TraceCapacity);
   Random random(1);
   Instant now{};
   for ([[maybe_unused]] const auto iteration : state) {
     const Instant start = std::exchange(now, now + Nanos{random.below(100'000)});
     const VcpuId vcpu{static_cast<u32>(random.below(4))};
-    journal.add(Spell{.time = {start, now}, .vcpu = vcpu, .state = VcpuState::runnable},
-                {Instant{}, never});
+    recorder.add(Spell{.time = {start, now}, .vcpu = vcpu, .state = VcpuState::runnable},
+                 {Instant{}, never});
   }
 }
 

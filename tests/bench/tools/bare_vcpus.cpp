@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
     std::fputs("usage: bare_vcpus IMAGE COUNT\n", stderr);
     return 2;
   }
-  Config config{.shape = {1, static_cast<u32>(std::stoul(argv[2]))}};
+  Config config{{.shape = {1, static_cast<u32>(std::stoul(argv[2]))}}};
   config.image = UserImage{argv[1]};
   bench::BareVm vm(config);
   for (const CpuId cpu : IdRange<CpuId>(config.shape.vcpus_per_vm)) {

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/options/resolve.hpp"
 #include "vmm/support/errors.hpp"
 

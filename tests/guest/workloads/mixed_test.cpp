@@ -5,6 +5,7 @@
 #include "lab/options/placement.hpp"
 #include "lab/results/report/report.hpp"
 #include "locks/hardware.hpp"
+#include "tests/support/needs_kvm.hpp"
 
 namespace pvlab {
 namespace {
@@ -147,7 +148,7 @@ TEST(Nodes, GuestNodesGoToTheHostsOwn) {
   const auto four_a_node = [](HostCpu cpu) { return NodeId{number(cpu) / 4}; };
   EXPECT_THAT(choose_host_cpus(allowed, 2, 1, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
   EXPECT_THAT(choose_host_cpus(allowed, 2, 5, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
-  const Config config{
+  const VmmSettings config{
       .shape = {1, 4}, .nodes = 2, .cpus = choose_host_cpus(allowed, 4, 2, four_a_node)};
   EXPECT_THAT(config.cpus, ElementsAre(HostCpu{0}, HostCpu{1}, HostCpu{4}, HostCpu{5}));
 
@@ -155,7 +156,7 @@ TEST(Nodes, GuestNodesGoToTheHostsOwn) {
   for (const HostCpu cpu : config.cpus) {
     nodes.push_back(four_a_node(cpu));
   }
-  const IdVector<VcpuId, PcpuId> homes = hypervisor_settings(config, nodes, {}).scheduler.homes;
+  const IdVector<VcpuId, PcpuId> homes = hypervisor_settings(config, nodes).scheduler.homes;
   for (const VcpuId vcpu : homes.ids()) {
     EXPECT_EQ(nodes[homes[vcpu]], guest_node(config, config.shape.cpu_of(vcpu)));
   }
@@ -167,8 +168,8 @@ TEST(Neighbours, KeepTheirLockAndAreReportedAlone) {
                                    {"neighbour-workload", "hashed"},
                                    {"nodes", "2"},
                                    {"repeat", "1"}});
-  const Study study = run_study(plan_comparison({values}, allowed_cpus()), {.run = run_experiment});
-  const std::vector<ScenarioSummary> scenarios = summarise(study);
+  const Batch batch = run_plan(plan_comparison({values}, allowed_cpus()), {.run = run_experiment});
+  const std::vector<ScenarioSummary> scenarios = summarise(batch);
   ASSERT_EQ(scenarios.size(), 1);
   const Contender second = narrow_to(scenarios[0], VmId{1}).contenders.at(1);
   const RunResult& result = *second.runs.at(0);
@@ -176,7 +177,7 @@ TEST(Neighbours, KeepTheirLockAndAreReportedAlone) {
   EXPECT_EQ(result.config.programs[VmId{0}].workload.name, "simple");
   EXPECT_EQ(second.digest.throughput.value().mean, throughput_of(result, VmId{1}));
 
-  const Report report{.runs = study.runs, .scenarios = scenarios};
+  const Report report{.runs = batch.runs, .scenarios = scenarios};
   EXPECT_THAT(render_table(report, Colour::off),
               testing::AllOf(HasSubstr("vm1 alone: hashed"), HasSubstr("node 1")));
   const std::string longest = std::to_string(result.total.nodes[NodeId{1}].longest_wait.count());
@@ -185,11 +186,7 @@ TEST(Neighbours, KeepTheirLockAndAreReportedAlone) {
 }
 
 TEST(RingZero, WarnsWhereItIsEmulated) {
-  try {
-    require_kvm("/dev/kvm");
-  } catch (const HostError& error) {
-    GTEST_SKIP() << error.what();
-  }
+  PVLAB_SKIP_WITHOUT_KVM();
   const RunResult result = run(
       {{"engine", "kvm"}, {"ring", "0"}, {"vcpus", "1"}, {"duration", "1ms"}, {"timeout", "60s"}});
   EXPECT_EQ(testing::Matches(testing::Contains(HasSubstr("emulates ring 0")))(result.warnings),

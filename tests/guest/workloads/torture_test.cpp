@@ -4,6 +4,7 @@
 
 #include "experiments.hpp"
 #include "lab/options/selection.hpp"
+#include "tests/support/needs_kvm.hpp"
 
 namespace pvlab {
 namespace {
@@ -111,11 +112,7 @@ class Torture : public testing::TestWithParam<std::string> {
 
 // A hang shows after 100 ms of each vCPU's own time, so a round gives each 166 ms.
 TEST_P(Torture, OnKvm) {
-  try {
-    require_kvm("/dev/kvm");
-  } catch (const HostError& error) {
-    GTEST_SKIP() << error.what();
-  }
+  PVLAB_SKIP_WITHOUT_KVM();
   if (allowed_cpus().size() < 2) {
     GTEST_SKIP() << "races need two host CPUs";
   }

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "lab/experiment/catalogue.hpp"
-#include "lab/runs/simulations.hpp"
+#include "lab/runs/batch.hpp"
 #include "tests/support/made_up_runs.hpp"
 
 namespace pvlab {
@@ -16,7 +16,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Lines = std::vector<std::string>;
 
-StudyPlan comparison(std::map<std::string, std::string> values, u32 cpu_count = 16) {
+RunPlan comparison(std::map<std::string, std::string> values, u32 cpu_count = 16) {
   std::vector<HostCpu> allowed;
   for (u32 i = 0; i < cpu_count; ++i) {
     allowed.push_back(HostCpu{i});
@@ -26,7 +26,7 @@ StudyPlan comparison(std::map<std::string, std::string> values, u32 cpu_count = 
 
 const std::string& lock_of(const PlannedRun& run) { return run.config.programs[VmId{0}].lock.spec; }
 
-Lines scenarios_in(const StudyPlan& plan) {
+Lines scenarios_in(const RunPlan& plan) {
   Lines lines;
   for (const PlannedRun& run : plan.runs) {
     lines.push_back(run.scenario + " " + std::to_string(run.config.shape.total_vcpus()) + "/" +
@@ -53,7 +53,7 @@ TEST(Comparison, HasOneScenarioOnceItIsDescribed) {
 }
 
 TEST(Comparison, TakesEveryLockButAutoAndTheControl) {
-  const StudyPlan plan = comparison({});
+  const RunPlan plan = comparison({});
   std::set<std::string> locks;
   Nanos length{};
   for (const PlannedRun& run : plan.runs) {
@@ -83,7 +83,7 @@ TEST(Comparison, InterleavesTheLocksAndStepsTheSeed) {
 }
 
 TEST(Comparison, LeavesOutHeadlessLocksUnlessTheyWereNamed) {
-  const StudyPlan plan = comparison({{"preempt", "head"}});
+  const RunPlan plan = comparison({{"preempt", "head"}});
   EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("no queue head: tas")));
   EXPECT_THROW(comparison({{"preempt", "head"}, {"lock", "mcs,tas"}}), InputError);
 }
@@ -93,15 +93,17 @@ TEST(Comparison, RefusesALockNamedTwice) {
   EXPECT_EQ(comparison({{"lock", "qspinlock,qspinlock:pending-loops=1"}}).runs.size(), 18);
 }
 
-StudyPlan three_runs() { return comparison({{"lock", "tas"}, {"vcpus", "2"}}); }
+RunPlan three_runs(const char* engine = "kvm") {
+  return comparison({{"engine", engine}, {"lock", "tas"}, {"vcpus", "2"}});
+}
 
 TEST(Running, GoesOnAfterAFailure) {
-  const Study study =
-      run_study(three_runs(), {.run = [](const Config& config, const RunHooks&) {
-                  return RunResult{config, config.seed == 1 ? RunStatus::violation : RunStatus::ok};
-                }});
-  EXPECT_EQ(study.runs.size(), 3);
-  EXPECT_EQ(study.exit_status(), ExitStatus::guest_failed);
+  const Batch batch =
+      run_plan(three_runs(), {.run = [](const Config& config, const RunHooks&) {
+                 return RunResult{config, config.seed == 1 ? RunStatus::violation : RunStatus::ok};
+               }});
+  EXPECT_EQ(batch.runs.size(), 3);
+  EXPECT_EQ(batch.exit_status(), ExitStatus::guest_failed);
 }
 
 TEST(Running, KeepsTheRunThatWasInterrupted) {
@@ -110,20 +112,20 @@ TEST(Running, KeepsTheRunThatWasInterrupted) {
     stop = config.seed == 2;
     return RunResult{config, hooks.should_stop(1ms) ? RunStatus::interrupted : RunStatus::ok};
   };
-  const Study study = run_study(three_runs(), {.run = run, .should_stop = [&] { return stop; }});
-  ASSERT_EQ(study.runs.size(), 2);
-  EXPECT_EQ(study.runs.back().result.status, RunStatus::interrupted);
-  EXPECT_EQ(study.exit_status(), ExitStatus::interrupted);
+  const Batch batch = run_plan(three_runs(), {.run = run, .should_stop = [&] { return stop; }});
+  ASSERT_EQ(batch.runs.size(), 2);
+  EXPECT_EQ(batch.runs.back().result.status, RunStatus::interrupted);
+  EXPECT_EQ(batch.exit_status(), ExitStatus::interrupted);
 }
 
 TEST(Running, KeepsWhatCameBeforeAnError) {
-  const Study study =
-      run_study(three_runs(), {.run = [](const Config& config, const RunHooks&) {
-                  return config.seed == 1 ? RunResult{config} : throw HostError("no memory");
-                }});
-  EXPECT_EQ(study.runs.size(), 1);
-  ASSERT_TRUE(study.error);
-  EXPECT_THROW(std::rethrow_exception(study.error), HostError);
+  const Batch batch =
+      run_plan(three_runs(), {.run = [](const Config& config, const RunHooks&) {
+                 return config.seed == 1 ? RunResult{config} : throw HostError("no memory");
+               }});
+  EXPECT_EQ(batch.runs.size(), 1);
+  ASSERT_TRUE(batch.error);
+  EXPECT_THROW(std::rethrow_exception(batch.error), HostError);
 }
 
 TEST(Simulations, RunAtOnceAndKeepThePlansOrder) {
@@ -133,7 +135,7 @@ TEST(Simulations, RunAtOnceAndKeepThePlansOrder) {
     return RunResult{config};
   };
   std::vector<u64> seeds;
-  for (const Measurement& one : run_simulations(three_runs(), {.run = run}, 8).runs) {
+  for (const Measurement& one : run_plan(three_runs("sim"), {.run = run}, 8).runs) {
     seeds.push_back(one.result.config.seed);
   }
   EXPECT_THAT(seeds, ElementsAre(1, 2, 3));
@@ -147,19 +149,19 @@ TEST(Simulations, AllStopAtAnInterruption) {
     }
     return RunResult{config, RunStatus::interrupted};
   };
-  const Study study =
-      run_simulations(three_runs(), {.run = run, .should_stop = [&] { return started == 2; }}, 2);
-  EXPECT_EQ(study.runs.size(), 2);
-  EXPECT_EQ(study.exit_status(), ExitStatus::interrupted);
+  const Batch batch =
+      run_plan(three_runs("sim"), {.run = run, .should_stop = [&] { return started == 2; }}, 2);
+  EXPECT_EQ(batch.runs.size(), 2);
+  EXPECT_EQ(batch.exit_status(), ExitStatus::interrupted);
 }
 
 TEST(Simulations, KeepWhatCameBeforeAnError) {
   const auto run = [](const Config& config, const RunHooks&) {
     return config.seed != 2 ? RunResult{config} : throw HostError("no memory");
   };
-  const Study study = run_simulations(three_runs(), {.run = run}, 1);
-  EXPECT_EQ(study.runs.size(), 1);
-  EXPECT_TRUE(study.error);
+  const Batch batch = run_plan(three_runs("sim"), {.run = run}, 1);
+  EXPECT_EQ(batch.runs.size(), 1);
+  EXPECT_TRUE(batch.error);
 }
 
 }  // namespace

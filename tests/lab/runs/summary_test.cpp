@@ -50,9 +50,9 @@ TEST(Ratio, IntervalCoversTheTruthNineteenTimesInTwenty) {
 }
 
 TEST(Summary, ReducesTheRepetitions) {
-  Study study{{made_up_run("tas", 100, {400ms, 200ms, 0ms, 400ms}), made_up_run("tas", 300)}};
-  study.runs[1].result.total.wait = {60ns, 1100ns, 5us, 9ms};
-  const Digest digest = summarise(study).at(0).contenders.at(0).digest;
+  Batch batch{{made_up_run("tas", 100, {400ms, 200ms, 0ms, 400ms}), made_up_run("tas", 300)}};
+  batch.runs[1].result.total.wait = {60ns, 1100ns, 5us, 9ms};
+  const Digest digest = summarise(batch).at(0).contenders.at(0).digest;
   EXPECT_DOUBLE_EQ(digest.throughput->mean, 200);
   EXPECT_EQ(digest.wait->p50, 50ns);
   EXPECT_EQ(digest.wait->max, 9ms);
@@ -62,10 +62,10 @@ TEST(Summary, ReducesTheRepetitions) {
 }
 
 TEST(Summary, NeverRanksALockThatFailed) {
-  Study study{{made_up_run("broken", 900), made_up_run("mcs", 100), made_up_run("tas", 400),
+  Batch batch{{made_up_run("broken", 900), made_up_run("mcs", 100), made_up_run("tas", 400),
                made_up_run("broken", 900)}};
-  study.runs[0].result.status = RunStatus::violation;
-  const ScenarioSummary scenario = summarise(study).at(0);
+  batch.runs[0].result.status = RunStatus::violation;
+  const ScenarioSummary scenario = summarise(batch).at(0);
   EXPECT_EQ(scenario.best, 2);
   EXPECT_EQ(scenario.contenders[0].status, RunStatus::violation);
   EXPECT_FALSE(scenario.contenders[0].to_best);
@@ -73,31 +73,31 @@ TEST(Summary, NeverRanksALockThatFailed) {
 }
 
 TEST(Summary, CountsARunCutShortOnlyIfThereIsNoOther) {
-  Study study{{made_up_run("tas", 400), made_up_run("tas", 2), made_up_run("mcs", 7)}};
-  study.runs[1].result.status = RunStatus::interrupted;
-  study.runs[2].result.status = RunStatus::interrupted;
-  const ScenarioSummary scenario = summarise(study).at(0);
+  Batch batch{{made_up_run("tas", 400), made_up_run("tas", 2), made_up_run("mcs", 7)}};
+  batch.runs[1].result.status = RunStatus::interrupted;
+  batch.runs[2].result.status = RunStatus::interrupted;
+  const ScenarioSummary scenario = summarise(batch).at(0);
   EXPECT_DOUBLE_EQ(scenario.contenders[0].digest.throughput->mean, 400);
   EXPECT_DOUBLE_EQ(scenario.contenders[1].digest.throughput->mean, 7);
   EXPECT_FALSE(scenario.contenders[1].to_best);
 }
 
 TEST(Noise, IsReportedWithItsRemedy) {
-  Study study;
-  add_repetitions(study, "tas", 1'000'000);
-  EXPECT_THAT(warnings_about(summarise(study), 2.0), ElementsAre());
-  EXPECT_THAT(warnings_about(summarise(study), 1.5), ElementsAre(HasSubstr("Lower --pcpus")));
-  study.runs[0].result.noise = HostNoise{0.3};
-  study.runs[0].result.total.acquisitions /= 2;
-  EXPECT_THAT(warnings_about(summarise(study), {}),
+  Batch batch;
+  add_repetitions(batch, "tas", 1'000'000);
+  EXPECT_THAT(warnings_about(summarise(batch), 2.0), ElementsAre());
+  EXPECT_THAT(warnings_about(summarise(batch), 1.5), ElementsAre(HasSubstr("Lower --pcpus")));
+  batch.runs[0].result.noise = HostNoise{0.3};
+  batch.runs[0].result.total.acquisitions /= 2;
+  EXPECT_THAT(warnings_about(summarise(batch), {}),
               ElementsAre(HasSubstr("up to 30% of the CPUs' time, in 1 of 3 runs"),
                           HasSubstr("tas (dedicated). Raise --duration")));
 }
 
 TEST(Noise, IgnoresTheSpreadOfALockThatCollapsed) {
-  Study study{{made_up_run("ticket", 100), made_up_run("ticket", 900)}};
-  add_repetitions(study, "tas", 1'000'000);
-  EXPECT_THAT(warnings_about(summarise(study), {}), ElementsAre());
+  Batch batch{{made_up_run("ticket", 100), made_up_run("ticket", 900)}};
+  add_repetitions(batch, "tas", 1'000'000);
+  EXPECT_THAT(warnings_about(summarise(batch), {}), ElementsAre());
 }
 
 }  // namespace

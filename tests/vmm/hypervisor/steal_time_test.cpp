@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "any_below.hpp"
-#include "fake_vms.hpp"
+#include "tests/support/fake_vms.hpp"
 
 namespace pvlab::test {
 namespace {
@@ -15,7 +15,7 @@ constexpr i64 hypervisor_calls = 0xffff;
 
 Nanos steal_in(const pvlab_steal_record& record) { return Nanos{record.steal}; }
 
-HypervisorSettings preempting_vcpu0(HypervisorSettings settings) {
+FakeSettings preempting_vcpu0(FakeSettings settings) {
   settings.preemptions = {{.target = PreemptionTarget::vcpu}};
   return settings;
 }
@@ -27,7 +27,7 @@ TEST(Features, AHiddenFeatureLosesItsBitsAndItsCalls) {
                                        {Feature::kick, 0b11000},
                                        {Feature::yield, 0b100000},
                                        {Feature::hypervisor, 0b111111}}) {
-    HypervisorSettings settings = one_vm(1, 1);
+    FakeSettings settings = one_vm(1, 1);
     settings.hidden.add(feature);
     FakeVms vms(settings);
     if (feature != Feature::hypervisor) {
@@ -116,8 +116,29 @@ TEST(StealRecord, UnderAnotherSchedulerOnlyInjectedTimeIsAdded) {
   EXPECT_EQ(vms.times(0).steal, 21ms);
 }
 
+TEST(Preempt, TakesExactlyThatMuchFromARunningVcpu) {
+  FakeVms vms(one_vm(2, 2));
+  const pvlab_steal_record& record = vms.enable_steal_time(v1);
+  vms.engine.run_for(10ms);
+  vms.engine.exit(v0, [&] { vms.hypervisor.preempt(v1, 30ms); });
+  vms.engine.run_for(1ms);
+  EXPECT_EQ(record.preempted, 1);
+  vms.finish();
+  EXPECT_EQ(steal_in(record), 30ms);
+  EXPECT_THAT(vms.times(0), FieldsAre(100ms, 0ms, 0ms, 0ms));
+  EXPECT_THAT(vms.times(1), FieldsAre(70ms, 30ms, 0ms, 30ms));
+}
+
+TEST(Preempt, OfAHaltedVcpuBeginsWhenItWakes) {
+  FakeVms vms(one_vm(2, 2));
+  vms.call(v1, PVLAB_CALL_SLEEP, Nanos{50ms}.count());
+  vms.engine.exit(v0, [&] { vms.hypervisor.preempt(v1, 30ms); });
+  vms.finish();
+  EXPECT_THAT(vms.times(1), FieldsAre(20ms, 30ms, 50ms, 30ms));
+}
+
 TEST(Accounts, TheWarmUpIsLeftOut) {
-  HypervisorSettings settings = preempting_vcpu0(one_vm(1, 1));
+  FakeSettings settings = preempting_vcpu0(one_vm(1, 1));
   settings.warm_up = 20ms;
   FakeVms vms(settings, FakeVms::Guest::built_in);
   vms.call(v0, PVLAB_CALL_SLEEP, Nanos{21ms}.count());
@@ -133,13 +154,13 @@ TEST(AccountsProperty, RecordsMatchTheAccountsAndTimesAddUp) {
   EXPECT_TRUE(rc::check([] {
     const u32 vcpus = 1 + any_below(6);
     const u32 pcpus = 1 + any_below(3);
-    HypervisorSettings settings = one_vm(vcpus, pcpus);
+    FakeSettings settings = one_vm(vcpus, pcpus);
     settings.duration = 500ms;
     settings.scheduler.seed = any_below(1000);
     settings.preemptions = {{.target = PreemptionTarget::random}};
     FakeVms vms(settings);
     const auto steal_of = [&](VcpuId vcpu) {
-      return vms.hypervisor.times_until(vcpu, vms.engine.now()).steal;
+      return vms.hypervisor.sample(vms.engine.now()).vcpus[vcpu].times.steal;
     };
 
     IdVector<VcpuId, Nanos> steal_before_enabling;
@@ -174,7 +195,7 @@ TEST(AccountsProperty, RecordsMatchTheAccountsAndTimesAddUp) {
       run += times.run;
     }
     RC_ASSERT(run <= pcpus * 500ms);
-    const InjectionCounts& counts = vms.hypervisor.injections(VmId{0});
+    const InjectionCounts& counts = vms.instruments.injections(VmId{0});
     RC_ASSERT(counts.outside + counts.missed == 50U);
   }));
 }

@@ -36,7 +36,8 @@ class Toolchain : public testing::TestWithParam<std::tuple<std::string, std::str
     const std::string command = fmt::format(
         "{} -fuse-ld={} -w -O2 -ffreestanding -fno-stack-protector -nostdlib {} '{}' "
         "-o '{}'",
-        std::get<0>(GetParam()), std::get<1>(GetParam()), flags, SAMPLE_GUEST, path.string());
+        std::get<0>(GetParam()), std::get<1>(GetParam()), flags,
+        SOURCE_FOLDER "/tests/vmm/image/guests/sample.c", path.string());
     EXPECT_TRUE(succeeds(command)) << command;
     return path;
   }
@@ -115,7 +116,8 @@ TEST(AdvisedCommand, MakesAnImageThatLoads) {
   const std::size_t first = message.find('`') + 1;
   const std::string command = message.substr(first, message.rfind('`') - first);
   const ScratchFolder folder;
-  std::filesystem::copy_file(SAMPLE_GUEST, folder.path() / "guest.c");
+  std::filesystem::copy_file(SOURCE_FOLDER "/tests/vmm/image/guests/sample.c",
+                             folder.path() / "guest.c");
   ASSERT_TRUE(succeeds(fmt::format("cd '{}' && {}", folder.path().string(), command))) << command;
   EXPECT_EQ(verdict_on(folder.path() / "guest.elf"), "accepted");
 }

@@ -15,7 +15,7 @@ TEST(Offline, EndsOnlyByTheOnlineCall) {
   EXPECT_EQ(vm.engine.place_of(VcpuId{1}), std::nullopt);
   EXPECT_EQ(vm.call(0, PVLAB_CALL_ONLINE, {1}), 0);
   EXPECT_EQ(vm.state(1), "running");
-  EXPECT_EQ(vm.hypervisor.times_until(VcpuId{1}, vm.engine.now()).halt, 1s);
+  EXPECT_EQ(vm.hypervisor.sample(vm.engine.now()).vcpus[VcpuId{1}].times.halt, 1s);
 }
 
 TEST(Offline, TheOnlineCallDoesNotEndAWait) {

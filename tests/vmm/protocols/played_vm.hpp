@@ -11,7 +11,7 @@ namespace pvlab::test {
 class PlayedVm {
  public:
   PlayedVm(u32 vcpus, u32 pcpus, HostSwitches switches = {})
-      : hypervisor(settings_for(vcpus, pcpus, switches), {{GuestMemory(ram_)}}, mechanism_),
+      : hypervisor(settings_for(vcpus, pcpus, switches), {GuestMemory(ram_)}, mechanism_),
         engine(hypervisor, pcpus) {}
 
   // Time passes only if the vCPU is not running yet.

@@ -18,7 +18,7 @@ class Boot : public SchedulerTest {
  protected:
   void expect_each_vcpu_starts_once(u32 count) {
     config.shape.vcpus_per_vm = count;
-    const Outcome outcome = play_through("boot", {"arrivals"});
+    const GuestRun outcome = play_through("boot", {"arrivals"});
     ASSERT_THAT(outcome.values("times"), AllOf(SizeIs(count), Each(1)));
     EXPECT_THAT(outcome.values("count"), Each(count));
     EXPECT_THAT(outcome.vcpus, SizeIs(count));
@@ -50,7 +50,7 @@ TEST_P(Boot, InfoDescribesEachVm) {
   config.nodes = 2;
   config.memory_bytes = 48 * mebibyte;
   config.seed = 77;
-  const Outcome outcome = play_through("boot", {"info"});
+  const GuestRun outcome = play_through("boot", {"info"});
   for (const VmId vm : outcome.consoles.ids()) {
     EXPECT_EQ(outcome.value("version", vm), PVLAB_BOOT_INFO_VERSION);
     EXPECT_EQ(outcome.value("size", vm), sizeof(pvlab_boot_info));
@@ -77,7 +77,7 @@ TEST_F(BootContract, AHiddenHypervisorIsAbsent) {
 }
 
 TEST_F(BootContract, ArgumentsArriveAsGiven) {
-  const Outcome outcome = play_through("boot", {"arguments", "", "two words", "µs"});
+  const GuestRun outcome = play_through("boot", {"arguments", "", "two words", "µs"});
   EXPECT_EQ(outcome.console(), config.image->path.string() + "|arguments||two words|µs|null");
 }
 
@@ -89,7 +89,7 @@ TEST_F(BootContract, ArgumentsThatDoNotFitAreRefused) {
 TEST_F(BootContract, EachVmHasZeroedRamOfItsOwn) {
   config.shape.vms = 2;
   config.memory_bytes = 9 * mebibyte + 4096;
-  const Outcome outcome = play_through("boot", {"memory"});
+  const GuestRun outcome = play_through("boot", {"memory"});
   for (const VmId vm : outcome.consoles.ids()) {
     EXPECT_EQ(outcome.value("bss", vm), 0);
     EXPECT_EQ(outcome.value("free", vm), 0);
@@ -109,14 +109,14 @@ TEST_F(BootContract, TheLargestRamHoldsTheStacks) {
 TEST_F(BootContract, StartsInTheRingAskedFor) {
   for (const u32 ring : {3, 0}) {
     config.ring = ring;
-    const Outcome outcome = play_through("boot", {"cpu"});
+    const GuestRun outcome = play_through("boot", {"cpu"});
     EXPECT_EQ(outcome.value("ring"), ring);
     EXPECT_EQ(outcome.value("direction_flag"), 0);
   }
 }
 
 TEST_F(BootContract, FloatingPointIsAsCExpectsIt) {
-  const Outcome outcome = play_through("boot", {"sse"});
+  const GuestRun outcome = play_through("boot", {"sse"});
   EXPECT_EQ(outcome.value("root"), 12);
   EXPECT_EQ(outcome.value("mxcsr"), 0x1f80);
   EXPECT_EQ(outcome.value("x87_control"), 0x37f);

@@ -64,16 +64,16 @@ class BuiltInGuest : public SchedulerTest {
     config.duration = stretched(100ms);
   }
 
-  Outcome measure(const std::string& lock) {
+  GuestRun measure(const std::string& lock) {
     config.programs.assign(config.shape.vms, program_with(lock));
     return run();
   }
 
   // How much a run gets done depends on the host's load, so one that did too little is lengthened.
   template <class Predicate>
-  Outcome measure_until(const std::string& lock, Predicate is_enough) {
+  GuestRun measure_until(const std::string& lock, Predicate is_enough) {
     const Nanos usual = config.duration;
-    Outcome outcome = measure(lock);
+    GuestRun outcome = measure(lock);
     while (outcome.status == RunStatus::ok && !is_enough(outcome) && config.duration < usual * 16) {
       config.duration *= 4;
       outcome = measure(lock);
@@ -82,8 +82,8 @@ class BuiltInGuest : public SchedulerTest {
     return outcome;
   }
 
-  Outcome measure_progress(const std::string& lock) {
-    Outcome outcome = measure_until(lock, [](const Outcome& each) {
+  GuestRun measure_progress(const std::string& lock) {
+    GuestRun outcome = measure_until(lock, [](const GuestRun& each) {
       return std::all_of(each.vms.begin(), each.vms.end(),
                          [](const Figures& vm) { return vm.acquisitions > 0; });
     });
@@ -94,9 +94,9 @@ class BuiltInGuest : public SchedulerTest {
     return outcome;
   }
 
-  Outcome inject(const std::string& lock, const PreemptionPlan& plan) {
+  GuestRun inject(const std::string& lock, const PreemptionPlan& plan) {
     config.preemptions = {plan};
-    Outcome outcome = measure_until(lock, [](const Outcome& each) {
+    GuestRun outcome = measure_until(lock, [](const GuestRun& each) {
       const InjectionCounts& hits = each.total.injected;
       return hits.holder + hits.waiter + hits.outside >= 3;
     });
@@ -114,7 +114,7 @@ TEST_P(BuiltInGuest, EveryLockMakesProgressAndExcludes) {
   for (const Selection& lock : all_locks()) {
     if (lock.name != "broken") {
       SCOPED_TRACE(lock.name);
-      const Outcome outcome = measure_progress(lock.name);
+      const GuestRun outcome = measure_progress(lock.name);
       EXPECT_EQ(outcome.elapsed, outcome.config.duration);
     }
   }
@@ -122,7 +122,7 @@ TEST_P(BuiltInGuest, EveryLockMakesProgressAndExcludes) {
 
 TEST_P(BuiltInGuest, TheBrokenLockIsCaught) {
   config.hold = 5us;
-  const Outcome outcome = measure_until("broken", [](const Outcome&) { return false; });
+  const GuestRun outcome = measure_until("broken", [](const GuestRun&) { return false; });
   EXPECT_EQ(outcome.status, RunStatus::violation);
   EXPECT_GT(outcome.total.violations, 0U);
   EXPECT_THAT(outcome.failure, HasSubstr("broken"));
@@ -130,14 +130,14 @@ TEST_P(BuiltInGuest, TheBrokenLockIsCaught) {
 
 TEST_P(BuiltInGuest, ALoneVcpuIsFairAndNeverQueues) {
   config.shape.vcpus_per_vm = 1;
-  const Outcome outcome = measure_progress("qspinlock");
+  const GuestRun outcome = measure_progress("qspinlock");
   EXPECT_EQ(outcome.total.fairness, 1.0);
   EXPECT_EQ(event(outcome.total, Event::lock_pending), 0U);
   EXPECT_EQ(event(outcome.total, Event::lock_slowpath), 0U);
 }
 
 TEST_P(BuiltInGuest, HolderInjectionsLandOnTheHolder) {
-  const Outcome outcome = inject("ticket", {.target = PreemptionTarget::holder});
+  const GuestRun outcome = inject("ticket", {.target = PreemptionTarget::holder});
   EXPECT_GT(outcome.total.injected.holder, 0U);
   EXPECT_EQ(outcome.total.injected.waiter + outcome.total.injected.outside, 0U);
   if (GetParam() == SchedulerKind::vmm) {
@@ -173,7 +173,7 @@ TEST_P(BuiltInGuest, WithNoWaiterEveryWaiterInjectionIsMissed) {
 }
 
 TEST_P(BuiltInGuest, OnlyTheNamedVcpuIsPreempted) {
-  const Outcome outcome = inject("tas", {.target = PreemptionTarget::vcpu, .vcpu = CpuId{1}});
+  const GuestRun outcome = inject("tas", {.target = PreemptionTarget::vcpu, .vcpu = CpuId{1}});
   EXPECT_EQ(outcome.vcpus.at(0).times.injected, 0ns);
   EXPECT_GT(outcome.vcpus.at(1).times.injected, 0ns);
 }
@@ -182,7 +182,7 @@ TEST_P(BuiltInGuest, ACollapsedLockIsAResult) {
   config.shape.vcpus_per_vm = 32;
   config.cpus.resize(1);
   config.hold = 5us;
-  const Outcome outcome = measure("ticket");
+  const GuestRun outcome = measure("ticket");
   EXPECT_EQ(outcome.status, RunStatus::ok) << outcome.failure;
   EXPECT_EQ(outcome.elapsed, config.duration);
   EXPECT_THAT(outcome.vcpus, SizeIs(32));
@@ -191,8 +191,8 @@ TEST_P(BuiltInGuest, ACollapsedLockIsAResult) {
 
 TEST_P(BuiltInGuest, AHolderThatNeverComesBackLeavesWaitsThatCount) {
   config.preemptions = {{.target = PreemptionTarget::holder, .length = 1h}};
-  const Outcome outcome =
-      measure_until("ticket", [](const Outcome& each) { return each.total.injected.holder > 0; });
+  const GuestRun outcome =
+      measure_until("ticket", [](const GuestRun& each) { return each.total.injected.holder > 0; });
   EXPECT_EQ(outcome.status, RunStatus::ok) << outcome.failure;
   EXPECT_EQ(outcome.total.injected.holder, 1U);
   EXPECT_GT(outcome.total.wait.value().max, 0ns);
@@ -202,7 +202,7 @@ TEST_P(BuiltInGuest, AHolderThatNeverComesBackLeavesWaitsThatCount) {
 TEST_P(BuiltInGuest, EachVmHasItsOwnFigures) {
   config.shape = {.vms = 3, .vcpus_per_vm = 1};
   config.preemptions = {{.target = PreemptionTarget::holder, .vm = VmId{1}}};
-  const Outcome outcome = measure_progress("tas");
+  const GuestRun outcome = measure_progress("tas");
   ASSERT_THAT(outcome.vms, SizeIs(3));
   for (const VmId vm : outcome.vms.ids()) {
     const InjectionCounts& counts = outcome.vms[vm].injected;
@@ -220,7 +220,7 @@ TEST_P(BuiltInGuest, RunsInRingZero) {
 TEST_P(BuiltInGuest, AnInterruptedRunKeepsWhatItMeasured) {
   config.duration = stretched(5s);
   hooks.should_stop = [](Nanos since_launch) { return since_launch > stretched(500ms); };
-  const Outcome outcome = measure("tas");
+  const GuestRun outcome = measure("tas");
   EXPECT_EQ(outcome.status, RunStatus::interrupted);
   EXPECT_GT(outcome.total.acquisitions, 0U);
   EXPECT_LT(outcome.elapsed, config.duration);

@@ -18,7 +18,7 @@ PVLAB_UNDER_EACH_SCHEDULER(Ending);
 
 TEST_P(Ending, AVmEndsWellOnceAllItsVcpusHaveReturned) {
   config.shape = {.vms = 2, .vcpus_per_vm = 5};
-  const Outcome outcome = play_through("endings", {"return"});
+  const GuestRun outcome = play_through("endings", {"return"});
   EXPECT_THAT(outcome.consoles, Each("....."));
   EXPECT_EQ(outcome.guest_exit_code, 0U);
   EXPECT_EQ(outcome.failure, "");
@@ -28,7 +28,7 @@ TEST_P(Ending, OneVcpusExitEndsThoseThatSpin) {
   config.shape.vcpus_per_vm = 4;
   for (const u32 code : {0U, 42U, 256U, 0xffffffffU}) {
     config.seed = code;
-    const Outcome outcome = play("endings", {"exit"});
+    const GuestRun outcome = play("endings", {"exit"});
     EXPECT_EQ(outcome.status, code == 0 ? RunStatus::ok : RunStatus::failed);
     EXPECT_EQ(outcome.guest_exit_code, code);
     EXPECT_EQ(outcome.failure.empty(), code == 0);
@@ -41,7 +41,7 @@ TEST_P(Ending, AByteWideExitTakesOnlyThatByte) {
 
 TEST_P(Ending, OneFailedVmFailsTheRun) {
   config.shape.vms = 2;
-  const Outcome outcome = play("endings", {"exit-vm-id"});
+  const GuestRun outcome = play("endings", {"exit-vm-id"});
   EXPECT_EQ(outcome.status, RunStatus::failed);
   EXPECT_EQ(outcome.guest_exit_code, 5U);
   EXPECT_THAT(outcome.failure, HasSubstr("VM 1"));
@@ -50,7 +50,7 @@ TEST_P(Ending, OneFailedVmFailsTheRun) {
 TEST_P(Ending, ASpinnerEndsAtTheTimeOutWithEachVcpusPlace) {
   config.shape.vcpus_per_vm = 2;
   config.timeout = stretched(400ms);
-  const Outcome outcome = play("endings", {"spin-and-wait"});
+  const GuestRun outcome = play("endings", {"spin-and-wait"});
   EXPECT_EQ(outcome.status, RunStatus::hang);
   EXPECT_GE(outcome.elapsed, config.timeout);
   EXPECT_EQ(outcome.guest_exit_code, std::nullopt);
@@ -65,7 +65,7 @@ TEST_P(Ending, EndlessOutputEndsAtTheTimeOut) {
 
 TEST_P(Ending, WaitingWithNobodyToKickIsAHang) {
   config.shape.vcpus_per_vm = 2;
-  const Outcome outcome = play("endings", {"wait"});
+  const GuestRun outcome = play("endings", {"wait"});
   EXPECT_EQ(outcome.status, RunStatus::hang);
   EXPECT_THAT(outcome.failure, AllOf(places(0, "wait_for_ever"), places(1, "wait_for_ever")));
 }
@@ -73,7 +73,7 @@ TEST_P(Ending, WaitingWithNobodyToKickIsAHang) {
 TEST_P(Ending, HaltingInRingZeroIsAHang) {
   config.ring = 0;
   config.timeout = stretched(2s);
-  const Outcome outcome = play("endings", {"halt"});
+  const GuestRun outcome = play("endings", {"halt"});
   EXPECT_EQ(outcome.status, RunStatus::hang);
   EXPECT_THAT(outcome.failure, places(0, "_start"));
 }
@@ -81,7 +81,7 @@ TEST_P(Ending, HaltingInRingZeroIsAHang) {
 TEST_P(Ending, ARequestToStopInterruptsTheRun) {
   config.shape.vcpus_per_vm = 3;
   hooks.should_stop = [&](Nanos) { return printed == 3; };
-  const Outcome outcome = play("endings", {"spin"});
+  const GuestRun outcome = play("endings", {"spin"});
   EXPECT_EQ(outcome.status, RunStatus::interrupted);
   EXPECT_EQ(outcome.console(), "...");
   EXPECT_EQ(outcome.failure, "");

@@ -13,7 +13,7 @@ class Fault : public KvmTest {
  protected:
   std::string report_of(const std::string& scenario) {
     config.shape.vcpus_per_vm = 2;
-    const Outcome outcome = play("faults", {scenario});
+    const GuestRun outcome = play("faults", {scenario});
     EXPECT_EQ(outcome.status, RunStatus::crash) << outcome.failure;
     EXPECT_EQ(outcome.console(), "last words");
     EXPECT_EQ(outcome.guest_exit_code, std::nullopt);

@@ -17,7 +17,7 @@ PVLAB_UNDER_EACH_SCHEDULER(Hypercall);
 TEST_P(Hypercall, FeaturesListsTheCallsInEitherRing) {
   for (const u32 ring : {3, 0}) {
     config.ring = ring;
-    const Outcome outcome = play_through("calls", {"features"});
+    const GuestRun outcome = play_through("calls", {"features"});
     EXPECT_EQ(outcome.value("features") & first_calls, 0b111111);
     EXPECT_EQ(outcome.value("steal_time"), 0);
     EXPECT_THAT(outcome.values("unknown"), ElementsAre(-1, -1, -1));
@@ -26,7 +26,7 @@ TEST_P(Hypercall, FeaturesListsTheCallsInEitherRing) {
 
 TEST_P(Hypercall, AHiddenCallIsUnknown) {
   config.hidden.add(Feature::steal_time);
-  const Outcome outcome = play_through("calls", {"features"});
+  const GuestRun outcome = play_through("calls", {"features"});
   EXPECT_EQ(outcome.value("features") & first_calls, 0b111011);
   EXPECT_EQ(outcome.value("steal_time"), PVLAB_ERROR_NO_SUCH_CALL);
 
@@ -35,7 +35,7 @@ TEST_P(Hypercall, AHiddenCallIsUnknown) {
 }
 
 TEST_P(Hypercall, AStealRecordMustBeAlignedAndInRam) {
-  const Outcome outcome = play_through("calls", {"steal-arguments"});
+  const GuestRun outcome = play_through("calls", {"steal-arguments"});
   EXPECT_THAT(outcome.values("bad"), AllOf(SizeIs(5), Each(PVLAB_ERROR_BAD_ARGUMENT)));
   EXPECT_THAT(outcome.values("good"), ElementsAre(0, 0, 0));
 }
@@ -43,7 +43,7 @@ TEST_P(Hypercall, AStealRecordMustBeAlignedAndInRam) {
 TEST_P(Hypercall, StealGrowsBesideARivalUntilDisabled) {
   config.shape.vcpus_per_vm = 2;
   config.cpus.resize(1);
-  const Outcome outcome = play_through("calls", {"steal"});
+  const GuestRun outcome = play_through("calls", {"steal"});
   EXPECT_GT(outcome.value("steal"), 0);
   EXPECT_LT(outcome.value("steal"), outcome.elapsed.count());
   EXPECT_GT(outcome.value("version"), 0);
@@ -54,7 +54,7 @@ TEST_P(Hypercall, StealGrowsBesideARivalUntilDisabled) {
 
 TEST_P(Hypercall, InjectedPreemptionIsSteal) {
   config.preemptions = {{.target = PreemptionTarget::vcpu}};
-  const Outcome outcome = play_through("calls", {"steal"});
+  const GuestRun outcome = play_through("calls", {"steal"});
   EXPECT_GT(outcome.value("steal"), 0);
   EXPECT_LT(outcome.value("steal"), outcome.elapsed.count());
   EXPECT_EQ(outcome.value("growth_once_disabled"), 0);
@@ -74,11 +74,11 @@ TEST_P(Hypercall, SpinnersOnOneCpuAllRunAndKeepTheirRegisters) {
 }
 
 TEST_P(Hypercall, ABadBlockIsACrash) {
-  const Outcome misaligned = play("calls", {"misaligned-block"});
+  const GuestRun misaligned = play("calls", {"misaligned-block"});
   EXPECT_EQ(misaligned.status, RunStatus::crash);
   EXPECT_THAT(misaligned.failure, AllOf(HasSubstr("not aligned"), HasSubstr("<_start")));
 
-  const Outcome outside = play("calls", {"block-outside-ram"});
+  const GuestRun outside = play("calls", {"block-outside-ram"});
   EXPECT_EQ(outside.status, RunStatus::crash);
   EXPECT_THAT(outside.failure, AllOf(HasSubstr("0x4000000"), HasSubstr("outside RAM")));
 }

@@ -4,8 +4,8 @@
 
 #include <future>
 
+#include "lab/engines/run.hpp"
 #include "lab/experiment/catalogue.hpp"
-#include "lab/experiment/run.hpp"
 #include "lab/options/resolve.hpp"
 
 namespace pvlab {
@@ -43,7 +43,7 @@ Options busy_host(const std::string& lock, const std::string& seed = "1") {
 
 TEST(Determinism, EveryLockRepeatsOnAnyThreadHoweverItIsWatched) {
   const RunHooks watching{.should_stop = [](Nanos) { return false; },
-                          .sample = [](Nanos, const std::vector<VcpuSample>&) {},
+                          .sample = [](const StealSample&) {},
                           .sample_every = 7us};
   for (const CatalogueEntry& lock : lock_catalogue()) {
     const Options options = busy_host(std::string(lock.name));

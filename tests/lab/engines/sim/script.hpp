@@ -61,7 +61,11 @@ class Script {
   }
 
   MachineProfile machine = round_machine();
-  Config config{.engine = EngineKind::sim, .pinned = true, .warm_up = 0ns, .duration = 1s};
+  Config config = [] {
+    Config pinned{.engine = EngineKind::sim, .warm_up = 0ns, .duration = 1s};
+    pinned.pinned = true;
+    return pinned;
+  }();
   RunHooks hooks;
 
  private:

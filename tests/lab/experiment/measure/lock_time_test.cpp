@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lab/experiment/measure/recording.hpp"
-#include "tests/vmm/hypervisor/fake_vms.hpp"
+#include "tests/support/fake_vms.hpp"
 
 namespace pvlab::test {
 namespace {
@@ -12,8 +12,8 @@ using testing::Optional;
 constexpr VmId vm0{0};
 
 // vCPU 0 is preempted for 2 ms in every 10, and the lock is sampled once in every 100 us.
-HypervisorSettings sampled_run() {
-  HypervisorSettings settings = one_vm(2, 2);
+FakeSettings sampled_run() {
+  FakeSettings settings = one_vm(2, 2);
   settings.preemptions = {{.target = PreemptionTarget::vcpu}};
   settings.sample_count = 1000;
   return settings;
@@ -23,12 +23,8 @@ HypervisorSettings sampled_run() {
 class SampledLockTime : public testing::Test {
  protected:
   [[nodiscard]] std::optional<LockTime> lock_time() {
-    vms.finish();
-    const ExperimentMemory memory = vms.experiment(vm0);
-    memory.block().lock_count = 1;
-    IdVector<VmId, ExperimentMemory> experiments;
-    experiments.push_back(memory);
-    return sample_lock_time(recording_of(vms.hypervisor, experiments), vm0);
+    vms.experiment(vm0).block().lock_count = 1;
+    return sample_lock_time(vms.finish(), vm0);
   }
 
   void SetUp() override { vms.set_activity(VcpuId{1}, Activity::waiting); }

@@ -1,7 +1,7 @@
 // The real locks in the simulator, under preemptions whose effect is known.
 #include <gtest/gtest.h>
 
-#include "lab/experiment/run.hpp"
+#include "lab/engines/run.hpp"
 #include "lab/options/resolve.hpp"
 
 namespace pvlab {

@@ -12,9 +12,9 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 
-std::string rendered(const Study& study, std::string (*render)(const Report&)) {
-  const std::vector<ScenarioSummary> scenarios = summarise(study);
-  return render({{}, study.runs, scenarios});
+std::string rendered(const Batch& batch, std::string (*render)(const Report&)) {
+  const std::vector<ScenarioSummary> scenarios = summarise(batch);
+  return render({{}, batch.runs, scenarios});
 }
 
 Measurement image_run(UserImage image) {
@@ -22,10 +22,10 @@ Measurement image_run(UserImage image) {
 }
 
 TEST(Json, HasEachFigureUnderItsPublishedKey) {
-  Study study{{made_up_run("mcs", 1000, {1ms, 2ms, 3ms, 994ms})}};
-  study.runs[0].result.total.injected = {5, 4, 3, 2};
-  study.runs[0].result.total.exits = {10, 20};
-  const json document = json::parse(rendered(study, render_json)).flatten();
+  Batch batch{{made_up_run("mcs", 1000, {1ms, 2ms, 3ms, 994ms})}};
+  batch.runs[0].result.total.injected = {5, 4, 3, 2};
+  batch.runs[0].result.total.exits = {10, 20};
+  const json document = json::parse(rendered(batch, render_json)).flatten();
   const json expected = json::parse(R"({"schema": 1, "runs": [{
     "config": {"engine": "kvm", "scheduler": "vmm", "lock": "mcs", "workload": "simple", "vms": 1,
                "vcpus": 2, "pcpus": 2, "seed": 1, "hold_ns": 200, "memory_bytes": 67108864},
@@ -46,9 +46,9 @@ TEST(Json, HasEachFigureUnderItsPublishedKey) {
 }
 
 TEST(Json, HasNullForWhatWasNotMeasured) {
-  const Study study{
+  const Batch batch{
       {made_up_run("mcs", 1, {1ms, std::nullopt, 0ms, 999ms}), image_run({"\xff.elf"})}};
-  const json runs = json::parse(rendered(study, render_json)).at("runs");
+  const json runs = json::parse(rendered(batch, render_json)).at("runs");
   for (const char* path : {"/0/lock_time_ns/held_preempted", "/1/acquisitions", "/1/fairness",
                            "/1/acquisitions_per_s", "/1/wait_ns/max", "/1/config/lock"}) {
     EXPECT_TRUE(runs.at(json::json_pointer(path)).is_null()) << path;

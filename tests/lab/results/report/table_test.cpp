@@ -16,16 +16,16 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string table_of(const Study& study, Colour colour = Colour::off) {
-  const std::vector<ScenarioSummary> scenarios = summarise(study);
-  return render_table({{}, study.runs, scenarios}, colour);
+std::string table_of(const Batch& batch, Colour colour = Colour::off) {
+  const std::vector<ScenarioSummary> scenarios = summarise(batch);
+  return render_table({{}, batch.runs, scenarios}, colour);
 }
 
-Study tas_against(const std::string& lock, u64 acquisitions, LockTime lock_time) {
-  Study study;
-  add_repetitions(study, "tas", 1'000'000);
-  add_repetitions(study, lock, acquisitions, lock_time);
-  return study;
+Batch tas_against(const std::string& lock, u64 acquisitions, LockTime lock_time) {
+  Batch batch;
+  add_repetitions(batch, "tas", 1'000'000);
+  add_repetitions(batch, lock, acquisitions, lock_time);
+  return batch;
 }
 
 TEST(Numbers, RoundWithoutMisleading) {
@@ -41,11 +41,11 @@ TEST(Numbers, RoundWithoutMisleading) {
 }
 
 TEST(Table, DoesNotRoundASmallDeviationUp) {
-  Study study;
+  Batch batch;
   for (const u32 i : {0U, 1U}) {
-    study.runs.emplace_back(made_up_run("tas", 1'000'000 + 100 * i)).repetition = i;
+    batch.runs.emplace_back(made_up_run("tas", 1'000'000 + 100 * i)).repetition = i;
   }
-  EXPECT_THAT(table_of(study), ContainsRegex("1.00M +<1% "));
+  EXPECT_THAT(table_of(batch), ContainsRegex("1.00M +<1% "));
 }
 
 TEST(Table, PutsEachFigureInItsColumn) {
@@ -59,26 +59,26 @@ TEST(Table, PutsEachFigureInItsColumn) {
 }
 
 TEST(Table, RanksNothingIfABusyHostLetARunDoNothing) {
-  Study study = tas_against("mcs", 0, {0ms, 0ms, 1s, 0ms});
-  EXPECT_TRUE(summarise(study).front().best) << "on an idle host, a zero is the lock's own";
+  Batch batch = tas_against("mcs", 0, {0ms, 0ms, 1s, 0ms});
+  EXPECT_TRUE(summarise(batch).front().best) << "on an idle host, a zero is the lock's own";
 
-  study.runs.back().result.noise = HostNoise{.lost_share = 0.1};
-  const std::vector<ScenarioSummary> scenarios = summarise(study);
+  batch.runs.back().result.noise = HostNoise{.lost_share = 0.1};
+  const std::vector<ScenarioSummary> scenarios = summarise(batch);
   EXPECT_FALSE(scenarios.front().best);
   EXPECT_EQ(standings_of(scenarios).front().locks.front().cells, 0U);
-  for (const std::string& text : {table_of(study), render_mail({{}, study.runs, scenarios}, "")}) {
+  for (const std::string& text : {table_of(batch), render_mail({{}, batch.runs, scenarios}, "")}) {
     EXPECT_THAT(text, HasSubstr("Not ranked: other work took up to 10%"));
     EXPECT_THAT(text, Not(ContainsRegex("\ntas [^\n]*(best|base)|never acquired")));
   }
 }
 
 TEST(Table, CarriesTheWarningOfAVeryBusyHostWithIt) {
-  Study study = tas_against("mcs", 500'000, {100ms, 0ms, 550ms, 350ms});
-  study.runs.back().result.noise = HostNoise{.lost_share = 0.2};
-  EXPECT_THAT(table_of(study), Not(HasSubstr("Unreliable")));
-  study.runs.back().result.noise = HostNoise{.lost_share = 0.6};
-  EXPECT_THAT(table_of(study), HasSubstr("Unreliable: other work took up to 60%"));
-  EXPECT_THAT(table_of(study), ContainsRegex("\ntas [^\n]*best"));
+  Batch batch = tas_against("mcs", 500'000, {100ms, 0ms, 550ms, 350ms});
+  batch.runs.back().result.noise = HostNoise{.lost_share = 0.2};
+  EXPECT_THAT(table_of(batch), Not(HasSubstr("Unreliable")));
+  batch.runs.back().result.noise = HostNoise{.lost_share = 0.6};
+  EXPECT_THAT(table_of(batch), HasSubstr("Unreliable: other work took up to 60%"));
+  EXPECT_THAT(table_of(batch), ContainsRegex("\ntas [^\n]*best"));
 }
 
 TEST(Table, SaysWhyALockLost) {
@@ -109,12 +109,12 @@ TEST(Table, KeepsToItsWidthWithALongName) {
 }
 
 TEST(Table, ShowsOneExperimentInDetail) {
-  Study study{{made_up_run("tas", 1234)}};
-  RunResult& result = study.runs[0].result;
+  Batch batch{{made_up_run("tas", 1234)}};
+  RunResult& result = batch.runs[0].result;
   result.config.preemptions.emplace_back();
   result.total.injected = {5, 4, 3, 2};
   result.total.events[static_cast<u8>(Event::lock_slowpath)] = 77;
-  const std::string table = table_of(study);
+  const std::string table = table_of(batch);
   EXPECT_THAT(table, ContainsRegex("\n0 +1234 +3.0ms +75% +0% +25% +0%\n"));
   EXPECT_THAT(table, HasSubstr("5 on the holder, 4 on a waiter, 3 outside the lock; 2 missed"));
   EXPECT_THAT(table, HasSubstr("events    lock_slowpath=77\n"));
@@ -122,9 +122,9 @@ TEST(Table, ShowsOneExperimentInDetail) {
 }
 
 TEST(Table, HasColourOnlyWhenAsked) {
-  const Study study{{made_up_run("tas", 1)}};
-  EXPECT_THAT(table_of(study, Colour::off), Not(HasSubstr("\x1b")));
-  EXPECT_THAT(table_of(study, Colour::on), HasSubstr("\x1b["));
+  const Batch batch{{made_up_run("tas", 1)}};
+  EXPECT_THAT(table_of(batch, Colour::off), Not(HasSubstr("\x1b")));
+  EXPECT_THAT(table_of(batch, Colour::on), HasSubstr("\x1b["));
 }
 
 TEST(Console, GivesAProgramTheBytesAsTheyAre) {

@@ -13,7 +13,7 @@ class PreemptAt : public WithKvm {
                               const std::string& vcpus = "1", const std::string& ring = "3") {
     return run_experiment(
         config_of({{{"preempt", spec}, {"vcpus", vcpus}, {"ring", ring}, {"timeout", "100s"}},
-                   UserImage{guest_path("places"), std::move(arguments)}}));
+                   UserImage{test_guest("places"), std::move(arguments)}}));
   }
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lab/engines/kvm/guests.hpp"
 #include "lab/tools/map/map.hpp"
 #include "lab/tools/map/report.hpp"
 #include "vmm/kvm/boot.hpp"
@@ -20,13 +21,13 @@ class Map : public WithKvm {
   static LockMap of_planted(const std::string& name, Nanos window = 2ms, Nanos parameter = 0ns) {
     Config config = config_of({});
     config.programs.front().lock = {name, {static_cast<u64>(parameter.count())}, name};
-    return map_lock(config, ElfImage::from_file(guest_path("planted_locks")), {window, 0});
+    return map_lock(config, ElfImage::from_file(test_guest("planted_locks")), {window, 0});
   }
 
   // The worst over the functions whose names contain `function`.
-  static Verdict worst_in(const LockMap& map, std::string_view function = "") {
+  static Effect worst_in(const LockMap& map, std::string_view function = "") {
     EXPECT_EQ(map.failure, std::nullopt);
-    Verdict worst;
+    Effect worst;
     for (const Point& point : map.points) {
       if (map.functions[point.function].name.find(function) != std::string::npos) {
         worst = std::max(worst, point.worst);
@@ -43,8 +44,8 @@ class Map : public WithKvm {
   }
 
   static Blocks in_scene(const Point& point, std::string_view name) {
-    const auto scene = std::ranges::find(point.scenes, name, &SceneVerdict::scene);
-    return scene == point.scenes.end() ? Blocks::unreached : scene->verdict.blocks;
+    const auto scene = std::ranges::find(point.scenes, name, &SceneEffect::scene);
+    return scene == point.scenes.end() ? Blocks::unreached : scene->effect.blocks;
   }
 };
 
@@ -90,19 +91,19 @@ TEST_F(Map, ParavirtualHeadStallsAFreeLockOnlyWithPendingSet) {
   u32 spinning = 0;
   u32 halting = 0;
   for (const Point& point : map.points) {
-    for (const auto& [scene, verdict] : point.scenes) {
+    for (const auto& [scene, effect] : point.scenes) {
       // There the subject is the head, and spins only with pending set.
       if (point.instruction == "pause" && scene == "second-in-line") {
         ++spinning;
-        EXPECT_EQ(verdict.blocks, Blocks::as_waiter);
-        EXPECT_EQ(verdict.victims, Victims::all);
+        EXPECT_EQ(effect.blocks, Blocks::as_waiter);
+        EXPECT_EQ(effect.victims, Victims::all);
       }
       // It has cleared pending by the time it halts: its successor is stuck, but not a thief.
       if (point.instruction.starts_with("out") && scene == "second-in-line/long-wait" &&
           map.functions[point.function].name.find("::wait(") != std::string::npos) {
         ++halting;
-        EXPECT_EQ(verdict.blocks, Blocks::as_waiter);
-        EXPECT_EQ(verdict.victims, Victims::some);
+        EXPECT_EQ(effect.blocks, Blocks::as_waiter);
+        EXPECT_EQ(effect.victims, Victims::some);
       }
     }
   }
@@ -112,24 +113,24 @@ TEST_F(Map, ParavirtualHeadStallsAFreeLockOnlyWithPendingSet) {
 }
 
 TEST_F(Map, VerdictsRepeatInEveryScene) {
-  const auto verdicts = [] {
+  const auto effects = [] {
     std::set<std::tuple<GuestAddress, std::string, Blocks, Victims>> all;
     for (const Point& point : of_built_in("mcs", 1ms, 10).points) {
-      for (const auto& [scene, verdict] : point.scenes) {
-        all.emplace(point.address, scene, verdict.blocks, verdict.victims);
+      for (const auto& [scene, effect] : point.scenes) {
+        all.emplace(point.address, scene, effect.blocks, effect.victims);
       }
     }
     return all;
   };
-  const auto first = verdicts();
+  const auto first = effects();
   EXPECT_FALSE(first.empty());
-  EXPECT_EQ(first, verdicts());
+  EXPECT_EQ(first, effects());
 }
 
 TEST_F(Map, ClaimThatExpiresWithinTheWindowIsAStallAndNoBlock) {
   const LockMap map = of_planted("claiming", 2ms, 1ms);
   EXPECT_EQ(worst_in(map).blocks, Blocks::as_holder);
-  const Verdict spinning = map.points.at(index_of(map, "pause")).worst;
+  const Effect spinning = map.points.at(index_of(map, "pause")).worst;
   EXPECT_EQ(spinning.blocks, Blocks::nobody);
   EXPECT_GE(spinning.stall, 900us);
 }

@@ -43,7 +43,7 @@ TEST(Assess, APointHasItsRatioSpreadAndError) {
 
 TEST(Assess, TargetsHoldOrMiss) {
   const auto holds = [](const std::string& keys) {
-    return assessed(with_target(keys)).verdicts.at(0).holds;
+    return assessed(with_target(keys)).target_checks.at(0).holds;
   };
   EXPECT_TRUE(holds("measure = \"mean-error\"\nat-most = 0.13"));
   EXPECT_FALSE(holds("measure = \"mean-error\"\nat-most = 0.12"));
@@ -60,11 +60,11 @@ TEST(Assess, AFailedRunGivesNoRatioAndAnInterruptedOneNoVerdict) {
   const Reproduction failed = assessed(
       text, small_rate, [](auto& runs) { runs.back().result.status = RunStatus::violation; });
   EXPECT_FALSE(failed.simulated.at(1).ratio);
-  EXPECT_FALSE(failed.verdicts.at(0).holds);
+  EXPECT_FALSE(failed.target_checks.at(0).holds);
   const Reproduction cut = assessed(
       text, small_rate, [](auto& runs) { runs.back().result.status = RunStatus::interrupted; });
   EXPECT_EQ(cut.simulated.size(), 1U);
-  EXPECT_TRUE(cut.verdicts.empty());
+  EXPECT_TRUE(cut.target_checks.empty());
 }
 
 TEST(Assess, AGainIsPlacedBetweenTwoStepsOrNowhere) {
@@ -102,7 +102,7 @@ lines = ["{baseline.acquisitions}, {contender.elapsed/operations:time}, {baselin
 // One thread makes 1 / (think + 1us) and two 1.5 times as much if think is 3us.
 Fit fitted(const std::string& text) {
   return fit_model(parse_study(text, "s"), 0,
-                   [](const StudyPlan& plan) {
+                   [](const RunPlan& plan) {
                      return made_up_runs(plan, [](const Config& config) {
                        EXPECT_TRUE(is_baseline(config)) << "a fit must never run the contender";
                        const auto think = static_cast<double>(config.think.count());

@@ -35,7 +35,7 @@ inline std::string replaced(std::string text, const std::string& from, const std
 
 using MadeUpRate = std::function<double(const Config&)>;
 
-inline std::vector<Measurement> made_up_runs(const StudyPlan& plan, const MadeUpRate& rate) {
+inline std::vector<Measurement> made_up_runs(const RunPlan& plan, const MadeUpRate& rate) {
   std::vector<Measurement> runs;
   for (const PlannedRun& planned : plan.runs) {
     RunResult result{.config = planned.config, .elapsed = 1s};

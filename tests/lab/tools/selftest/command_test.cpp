@@ -66,7 +66,7 @@ class StockKvmScript : public Shell {
             stubs + "; do printf '#!/bin/sh\\n%s\\n' " + shell_word(stub_body) +
             " >bin/$tool; chmod +x bin/$tool; done\n"
             "XDG_CACHE_HOME=$PWD PATH=$PWD/bin " +
-            shell_word(STOCK_KVM_SCRIPT) + " --run true 2>&1");
+            shell_word(SOURCE_FOLDER "/tests/stock_kvm/run.sh") + " true 2>&1");
     EXPECT_EQ(outcome.status, 77);
     EXPECT_THAT(outcome.out, StartsWith("skipped: " + reason));
   }

@@ -3,6 +3,7 @@
 
 #include "host_faults.hpp"
 #include "lab/tools/selftest/runner.hpp"
+#include "tests/support/needs_kvm.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab::selftest {
@@ -112,16 +113,10 @@ std::string name_of(const testing::TestParamInfo<Breach>& info) {
 
 class OnKvm : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      require_kvm(Settings{}.kvm_device);
-    } catch (const HostError& error) {
-      GTEST_SKIP() << error.what();
-    }
-  }
+  void SetUp() override { PVLAB_SKIP_WITHOUT_KVM(); }
 
   static Config on_faulty_guest(Config config, const std::string& fault) {
-    config.image->path = FAULTY_GUEST;
+    config.image->path = test_guest("faulty");
     config.image->embedded = {};
     config.image->arguments.push_back(fault);
     return config;

@@ -30,7 +30,7 @@ struct HostFault {
 class FaultyHost : public Hypervisor {
  public:
   static HypervisorFactory with(const HostFault& fault) {
-    return [fault](HypervisorSettings settings, const IdVector<VmId, VmAttachment>& vms,
+    return [fault](HypervisorSettings settings, const IdVector<VmId, GuestMemory>& vms,
                    Mechanism& mechanism) {
       if (fault.settings) {
         fault.settings(settings);
@@ -40,9 +40,9 @@ class FaultyHost : public Hypervisor {
   }
 
   FaultyHost(HostFault fault, const HypervisorSettings& settings,
-             const IdVector<VmId, VmAttachment>& vms, Mechanism& mechanism)
+             const IdVector<VmId, GuestMemory>& vms, Mechanism& mechanism)
       : Hypervisor(settings, vms, mechanism),
-        memory(vms.front().memory),
+        memory(vms.front()),
         mailboxes(settings.shape.total_vcpus()),
         tallies(settings.shape.total_vcpus()),
         fault_(std::move(fault)) {}

@@ -1,4 +1,4 @@
-#include "lab/tools/selftest/tap.hpp"
+#include "lab/tools/selftest/report.hpp"
 
 #include <gmock/gmock.h>
 
@@ -15,10 +15,11 @@ struct Report {
 Report report_of(const std::vector<Finding>& findings) {
   const Case example{.name = "a/b", .rule = "the rule"};
   Report report{};
-  std::size_t next = 0;
-  report.status = report_as_tap(
-      std::vector<Test>(findings.size(), {&example, SchedulerKind::vmm}),
-      [&](const Test&) { return findings.at(next++); },
+  report.status = run_as_tap(
+      findings.size(),
+      [&](std::size_t index) {
+        return test_point({&example, SchedulerKind::vmm}, findings[index]);
+      },
       [&](std::string_view lines) { report.text += lines; });
   return report;
 }

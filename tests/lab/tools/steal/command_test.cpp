@@ -48,7 +48,7 @@ class Sampling : public SchedulerTest {};
 TEST_P(Sampling, TimesAddUpAndRecordsGrow) {
   config.cpus.resize(1);
   config.shape.vcpus_per_vm = 3;
-  config.image = {STEAL_GUEST, {}};
+  config.image = {GUEST_FOLDER "/spin_or_wait_guest.elf", {}};
   std::vector<Snapshot> taken;
   const auto has_seen_enough = [&] {
     const std::vector<Counters>& vcpus = taken.back().vcpus;
@@ -104,10 +104,14 @@ TEST_F(StealCommand, ShowsKvmsOwnFigureUnderTheHostScheduler) {
 }
 
 TEST_F(StealCommand, EndsWithAnImageAndKeepsItsConsoleOutOfTheData) {
-  const Printed good = pvlab_steal("'" STEAL_GUEST "' --format json -- 0 2>/dev/null");
+  const Printed good = pvlab_steal("'" GUEST_FOLDER
+                                   "/spin_or_wait_guest.elf"
+                                   "' --format json -- 0 2>/dev/null");
   EXPECT_EQ(good.status, 0);
   expect_whole(Json::parse(good.text)["average"], 1);
-  const Printed bad = pvlab_steal("'" STEAL_GUEST "' -- 7 2>&1");
+  const Printed bad = pvlab_steal("'" GUEST_FOLDER
+                                  "/spin_or_wait_guest.elf"
+                                  "' -- 7 2>&1");
   EXPECT_EQ(bad.status, 1);
   EXPECT_THAT(bad.text, testing::AllOf(HasSubstr("hi\n"), HasSubstr("exited with code 7")));
 }

@@ -116,7 +116,7 @@ TEST_F(Sweep, LeavesAloneWhatIsNotItsOwn) {
   EXPECT_THAT(expect(2, sweep_to("whole.json --shard 1/2")).err, HasSubstr("another part"));
   for (const std::string file : {"whole.json", "half.json"}) {
     EXPECT_THAT(expect(2, "sed s/2ms/3ms/ s.toml >.t; pvlab sweep .t --output " + file).err,
-                HasSubstr("different study"));
+                HasSubstr("different sweep"));
   }
   ok("cksum * | cmp - .before");
   ok(sweep_to("build.json --force-resume") +

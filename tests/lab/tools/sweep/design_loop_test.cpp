@@ -63,7 +63,7 @@ TEST_F(DesignLoop, LocksAreReplacedOrAddedInEveryGroup) {
   EXPECT_THAT(refusal("sweep --add-lock ./no.hpp"), HasSubstr("'./no.hpp'"));
 
   ok("sim --lock tas,ticket --output same.json; cmp same.json rivals.json");
-  EXPECT_THAT(refusal("sim --lock tas --output rivals.json"), HasSubstr("different study"));
+  EXPECT_THAT(refusal("sim --lock tas --output rivals.json"), HasSubstr("different sweep"));
 }
 
 TEST_F(DesignLoop, ACellKeepsItsDefaultLockOrItsWantOfOne) {
@@ -132,7 +132,7 @@ TEST_F(DesignLoop, OnlyEqualSimulatedRunsAreReused) {
               HasSubstr("4 runs to make and 8 to reuse"));
   EXPECT_THAT(ok("sed -i '1i seed = 2' m/s.toml; sim --reuse rivals.json --dry-run").err,
               HasSubstr("4 runs to make and 4 to reuse"));
-  EXPECT_THAT(ok("cp " EXAMPLES "/../lab/data/machines/skylake.toml m/p.toml\n"
+  EXPECT_THAT(ok("cp " SOURCE_FOLDER "/lab/data/machines/skylake.toml m/p.toml\n"
                  "sed -i s/skylake/p.toml/ m/s.toml; sim --output p.json\n"
                  "sed -i 's/^sockets = 2/sockets = 3/' m/p.toml; sim --reuse p.json --dry-run")
                   .err,
@@ -158,7 +158,7 @@ sed -i 's/"build": "/&0/' 2.json; pvlab report 1.json 2.json --output mixed.json
 }
 
 TEST_F(DesignLoop, AnOwnLockIsFoundFromTheWorkingFolderAndKnownByItsDigest) {
-  ok("cp " EXAMPLES "/clh.hpp mine.hpp; sim --lock ./mine.hpp --output mine.json");
+  ok("cp " SOURCE_FOLDER "/examples/clh.hpp mine.hpp; sim --lock ./mine.hpp --output mine.json");
   const Json first = json("mine.json")["runs"][0];
   EXPECT_EQ(first["config"]["lock"], "../mine.hpp");
   ok("cd m; " + first["command"].get<std::string>());

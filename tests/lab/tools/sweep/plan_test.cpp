@@ -84,7 +84,7 @@ TEST(SweepPlan, AFileIsTheSameStudyHoweverItWasSaved) {
   }
 }
 
-TEST(SweepPlan, IsTheSameStudyOnOtherCpusOfABatchSystem) {
+TEST(SweepPlan, IsTheSameSweepOnOtherCpusOfABatchSystem) {
   EXPECT_EQ(plan_of("vcpus = 2", {HostCpu{8}, HostCpu{12}}).id, plan_of("vcpus = 2").id);
 }
 
@@ -141,14 +141,14 @@ TEST(SweepPlan, ShardsCoverEachRunOnceAndKeepRealCellsTogether) {
 
 TEST(SweepPlan, TheExamplesAreValid) {
   const auto runs_in = [](const char* name) {
-    return plan_of(read_small_file(std::filesystem::path(EXAMPLES) / name, largest_toml_bytes))
+    return plan_of(read_small_file(std::filesystem::path(SOURCE_FOLDER "/examples") / name,
+                                   largest_toml_bytes))
         .runs.size();
   };
   EXPECT_EQ(runs_in("first-sweep.toml"), 48U);
   EXPECT_EQ(runs_in("matrix.toml"), 6U * 4 * 3 * (9 + 9 + 8 + 6 + 2));
   // 12 locks in 84 simulated cells and 22 on KVM, as docs/steady.md reports them.
   EXPECT_EQ(runs_in("../lab/data/matrices/design.toml"), 12U * (84 + 22 * 3));
-  EXPECT_EQ(runs_in("../lab/data/matrices/holdout.toml"), 12U * (84 + 22 * 2));
   EXPECT_EQ(runs_in("../lab/data/matrices/holdout-2.toml"), 12U * (84 + 22 * 3));
   EXPECT_EQ(runs_in("../lab/data/matrices/holdout-2-neighbours.toml"), 2U * 16 * 8);
   EXPECT_EQ(runs_in("../lab/data/matrices/threads.toml"), 12U * 28 * 5);

@@ -16,15 +16,15 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-struct Outcome {
+struct Swept {
   std::vector<std::string> saved;
   Obstacles obstacles;
   SweepProgress last;
 };
 
-Outcome carry_out(const SweepPlan& plan, const std::function<void(const Config&)>& act,
-                  SweepLimits limits = {.jobs = 1, .leases_cpus = false}) {
-  Outcome outcome;
+Swept carry_out(const SweepPlan& plan, const std::function<void(const Config&)>& act,
+                SweepLimits limits = {.jobs = 1, .leases_cpus = false}) {
+  Swept outcome;
   outcome.obstacles =
       run_sweep(plan, plan.runs_of({}),
                 {.run =
@@ -47,7 +47,7 @@ bool is_leased(HostCpu cpu, CpuLease::Use use) {
 
 TEST(SweepRunner, ASimulationThatCrashesIsAResultAndOneThatIsKilledIsNot) {
   const SweepPlan plan = plan_of("engine = 'sim'\nlock = ['tas', 'mcs', 'ticket']");
-  const Outcome outcome = carry_out(plan, [](const Config& config) {
+  const Swept outcome = carry_out(plan, [](const Config& config) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
     if (contender_name(config) != "ticket") {
@@ -62,7 +62,7 @@ TEST(SweepRunner, ASimulationThatCrashesIsAResultAndOneThatIsKilledIsNot) {
 TEST(SweepRunner, RealRunsFollowTheSimulationsAndOneThatCannotStartEndsNothing) {
   const SweepPlan plan =
       plan_of("engine = ['kvm', 'sim']\nlock = ['tas', 'mcs']\nduration = '10s'");
-  const Outcome outcome = carry_out(plan, [](const Config& config) {
+  const Swept outcome = carry_out(plan, [](const Config& config) {
     if (contender_name(config) == "tas") {
       throw HostError("no room");
     }
@@ -77,7 +77,7 @@ TEST(SweepRunner, RealRunsFollowTheSimulationsAndOneThatCannotStartEndsNothing) 
 TEST(SweepRunner, NoOtherSweepGetsTheCpusOfARunUnderWay) {
   const std::vector<HostCpu> cpus = allowed_cpus();
   const SweepPlan plan = plan_of("engine = ['kvm', 'sim']\nvcpus = 1", cpus);
-  const Outcome outcome =
+  const Swept outcome =
       carry_out(plan,
                 [&](const Config& config) {
                   const auto rival = config.machine ? CpuLease::Use::alone : CpuLease::Use::shared;

@@ -16,11 +16,12 @@ using testing::HasSubstr;
 
 // The files in saved/ are what the first release wrote. They must stay as they are.
 std::string stored(const char* name) {
-  return read_results_bytes(std::filesystem::path(SAVED) / name);
+  return read_results_bytes(std::filesystem::path(SOURCE_FOLDER "/tests/lab/tools/sweep/saved") /
+                            name);
 }
 
 std::string table_of(std::string_view bytes) {
-  return render_table(SavedStudy(parse_results(bytes, "r.json")).report(), Colour::off);
+  return render_table(SavedReport(parse_results(bytes, "r.json")).report(), Colour::off);
 }
 
 std::string refusal(std::string_view bytes) {
@@ -132,7 +133,7 @@ TEST(SavedResults, ARunWithAnyOneValueChangedIsReportedOrRefused) {
 }
 
 TEST(Standings, AreGeometricMeansAgainstTheBestOtherLockAndTheBestSingleOne) {
-  const SavedStudy study(made_up({{{800}, {100}, {50}}, {{100}, {50}, {200}}}));
+  const SavedReport study(made_up({{{800}, {100}, {50}}, {{100}, {50}, {200}}}));
   const std::vector<Standings> all = standings_of(study.report().scenarios);
   ASSERT_EQ(all.size(), 1U);
   const Standing& first = all[0].locks.at(0);
@@ -146,15 +147,15 @@ TEST(Standings, AreGeometricMeansAgainstTheBestOtherLockAndTheBestSingleOne) {
 }
 
 TEST(Standings, ALockThatWasNeverAcquiredCountsAsAcquiredOnce) {
-  const SavedStudy study(made_up({{{100}, {0}}}));
+  const SavedReport study(made_up({{{100}, {0}}}));
   EXPECT_DOUBLE_EQ(standings_of(study.report().scenarios).at(0).locks.at(1).to_best_other.value(),
                    0.01);
 }
 
 TEST(Baseline, MarksOnlyWhatExceedsBothTheNoiseAndTheThreshold) {
-  const SavedStudy before(
+  const SavedReport before(
       made_up({{{1000, 1001, 999}, {1000, 1400, 600}, {1000, 1001, 999}}, {{1000}, {5, 5}}}));
-  const SavedStudy now(made_up({{{900, 901, 899}, {800, 1100, 500}, {980, 981, 979}}, {{500}}}));
+  const SavedReport now(made_up({{{900, 901, 899}, {800, 1100, 500}, {980, 981, 979}}, {{500}}}));
   std::vector<ChangeKind> kinds;
   for (const Change& change : changes_between(before, now, 0.05)) {
     kinds.push_back(change.kind);

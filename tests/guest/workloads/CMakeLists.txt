@@ -1,1 +1,0 @@
-pvlab_test(workloads pvlab_lab)

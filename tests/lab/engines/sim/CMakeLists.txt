@@ -1,1 +1,0 @@
-pvlab_test(sim pvlab_lab)

@@ -1,1 +1,0 @@
-pvlab_test(measure pvlab_lab)

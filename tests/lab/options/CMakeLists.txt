@@ -1,1 +1,0 @@
-pvlab_test(options pvlab_lab)

@@ -1,5 +1,0 @@
-find_package(nlohmann_json REQUIRED)
-pvlab_test(html pvlab_lab nlohmann_json::nlohmann_json)
-target_sources(html_tests PRIVATE browser.cpp)
-add_dependencies(html_tests pvlab)
-target_compile_definitions(html_tests PRIVATE PVLAB_PROGRAM="$<TARGET_FILE:pvlab>" ECHO_GUEST="")

@@ -1,1 +1,0 @@
-pvlab_test(report pvlab_lab)

@@ -1,1 +1,0 @@
-pvlab_test(study pvlab_lab)

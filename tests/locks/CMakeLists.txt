@@ -1,3 +1,0 @@
-find_package(Threads REQUIRED)
-pvlab_test(locks Threads::Threads pvlab_lab)
-add_subdirectory(portable)

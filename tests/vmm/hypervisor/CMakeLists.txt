@@ -1,1 +1,0 @@
-pvlab_test(hypervisor pvlab_lab)

@@ -1,0 +1,151 @@
+#include "vmm.hpp"
+
+#include "vmm/support/host_clock.hpp"
+
+namespace pvlab::kvm {
+
+Vmm::Vmm(VmmSettings settings, IdVector<VmId, BootedVm> vms,
+         const HypervisorFactory& make_hypervisor)
+    : settings_(std::move(settings)),
+      vms_(std::move(vms)),
+      notes_(settings_.shape.total_vcpus()),
+      consoles_(vms_.size()) {
+  if (settings_.cpus.empty() || notes_.empty()) {
+    throw InputError("a VMM needs a vCPU and a host CPU. Set VmmSettings::shape and cpus.");
+  }
+  // KVM keeps no baseline for a record that is off, and would credit a new one with old steal.
+  for (const VcpuId vcpu : notes_.ids()) {
+    Vmm::steal_record_moved(vcpu, std::nullopt);
+  }
+  IdVector<VmId, GuestMemory> memories;
+  for (const BootedVm& booted : vms_) {
+    memories.push_back(booted.vm.memory());
+  }
+  scale_ = {host_ticks(), vcpu_of(VcpuId{0}).tsc_hertz()};
+  Mechanism& mechanism = *this;
+  hypervisor_ = make_hypervisor
+                    ? make_hypervisor(place_threads(), memories, mechanism)
+                    : std::make_unique<Hypervisor>(place_threads(), memories, mechanism);
+}
+
+Vmm::Vmm(const VmmSettings& settings, const BootImage& guest)
+    : Vmm(settings, boot_vms(settings, IdVector<VmId, BootImage>(settings.shape.vms, guest))) {}
+
+HypervisorSettings Vmm::place_threads() {
+  IdVector<PcpuId, NodeId> nodes;
+  for (const HostCpu cpu : settings_.cpus) {
+    nodes.push_back(settings_.cpus.size() > 1 ? node_of(cpu) : NodeId{0});
+  }
+  HypervisorSettings policy = hypervisor_settings(settings_, nodes);
+  SchedulerSettings& scheduler = policy.scheduler;
+  if (settings_.scheduler == SchedulerKind::vmm) {
+    for (const HostCpu cpu : settings_.cpus) {
+      pcpus_.emplace_back().affinity = {cpu};
+    }
+    return policy;
+  }
+  // Each vCPU gets a pCPU to itself, which is a thread that Linux places.
+  for (const VcpuId vcpu : scheduler.homes.ids()) {
+    const PcpuId home = std::exchange(scheduler.homes[vcpu], PcpuId{number(vcpu)});
+    std::vector<HostCpu>& affinity = pcpus_.emplace_back().affinity;
+    for (const PcpuId pcpu : nodes.ids()) {
+      if (pcpu == home || (!settings_.pinned && nodes[pcpu] == nodes[home])) {
+        affinity.push_back(settings_.cpus[number(pcpu)]);
+      }
+    }
+  }
+  scheduler.pcpu_nodes.assign(pcpus_.size(), NodeId{0});
+  scheduler.pinned = true;
+  return policy;
+}
+
+void Vmm::start() {
+  try {
+    const UserSignalsBlocked blocked;
+    for (const PcpuId id : IdRange<PcpuId>(pcpus_.size())) {
+      pcpus_[number(id)].thread = std::thread(&Vmm::pcpu_thread, this, id);
+    }
+  } catch (const std::system_error& error) {
+    errno = error.code().value();
+    throw_host_error("start a thread");
+  }
+}
+
+void Vmm::wait(Nanos at_most) {
+  sleep_while(news_, news_seen_, at_most);
+  news_seen_ = news_.load();
+}
+
+void Vmm::stop() {
+  join_threads();
+  if (thread_error_) {
+    std::rethrow_exception(thread_error_);
+  }
+}
+
+void Vmm::join_threads() {
+  std::unique_lock lock(mutex_);
+  hypervisor_->cut_short(now());
+  ring_doorbells(lock, std::nullopt);
+  for (Pcpu& pcpu : pcpus_) {
+    if (pcpu.thread.joinable()) {
+      pcpu.thread.join();
+    }
+  }
+}
+
+void Vmm::preempt(VcpuId vcpu, Nanos length) {
+  if (number(vcpu) >= notes_.size()) {
+    throw InputError("there is no such vCPU to preempt. They are counted from 0, over all VMs.");
+  }
+  std::unique_lock lock(mutex_);
+  hypervisor_->preempt(vcpu, length);
+  ring_doorbells(lock, std::nullopt);
+}
+
+Interval Vmm::window() {
+  const std::lock_guard lock(mutex_);
+  return hypervisor_->window();
+}
+
+StealSample Vmm::sample() {
+  const std::lock_guard lock(mutex_);
+  StealSample sample = hypervisor_->sample(now());
+  if (schedules_beneath()) {
+    for (const VcpuId id : sample.vcpus.ids()) {
+      add_linux_steal(sample.vcpus[id].times, id);
+    }
+  }
+  return sample;
+}
+
+// Of the time that the hypervisor let a vCPU run, what its thread did not get was stolen.
+void Vmm::add_linux_steal(TimeSplit& times, VcpuId vcpu) const {
+  const Pcpu& pcpu = pcpus_[number(vcpu)];
+  Nanos got{};
+  if (pcpu.cpu_time_at_start) {
+    got = (pcpu.cpu_time_at_end ? *pcpu.cpu_time_at_end : read_clock(pcpu.cpu_clock)) -
+          *pcpu.cpu_time_at_start;
+  }
+  const Nanos lost = times.run - std::min(times.run, got);
+  times.run -= lost;
+  times.steal += lost;
+}
+
+IdVector<VmId, std::string> Vmm::take_console() {
+  IdVector<VmId, std::string> texts(vms_.size());
+  if (console_backlog_.load() != 0) {
+    const std::lock_guard lock(mutex_);
+    texts.swap(consoles_);
+    console_backlog_ = 0;
+  }
+  return texts;
+}
+
+Instant Vmm::now() const { return scale_.instant_of(host_ticks()); }
+
+Registers Vmm::registers(VcpuId vcpu) {
+  return notes_[vcpu].at_exception.value_or(registers_of(vcpu_of(vcpu).registers()));
+}
+
+}  // namespace pvlab::kvm
