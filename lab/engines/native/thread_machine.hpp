@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "guest/runtime/guest_platform.hpp"
+#include "guest/runtime/hardware_machine.hpp"
 #include "guest/workloads/entry.hpp"
-#include "locks/hardware.hpp"
 #include "vmm/support/host_clock.hpp"
 
 namespace pvlab::native {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "guest/runtime/experiment_block.hpp"
 #include "guest/workloads/entry.hpp"
 #include "lab/engines/run.hpp"
 

@@ -279,7 +279,8 @@ class Planner {
       }
       refuse_point(
           group, choice,
-          InputError("an axis lists the same value twice. List it once, and raise repeat for more runs."));
+          InputError(
+              "an axis lists the same value twice. List it once, and raise repeat for more runs."));
     }
     if (const auto [earlier, is_new] = groups_of_.emplace(identity, &group);
         !is_new && earlier->second != &group) {
