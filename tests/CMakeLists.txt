@@ -56,7 +56,9 @@ target_sources(sanitized_tests PRIVATE ${sources})
 set_target_properties(sanitized_tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_compile_definitions(sanitized_tests PRIVATE _GLIBCXX_ASSERTIONS)
 target_compile_options(sanitized_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined)
+# The library is one object, which holds the plain hypervisor too. The first definition counts.
+target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined
+  LINKER:--allow-multiple-definition)
 
 if(NOT PVLAB_HAS_KVM)
   return()

@@ -10,20 +10,20 @@
 namespace pvlab::test {
 namespace {
 
-using P = ObservedPlatform;
+using Observed = ObservedPlatform;
 using testing::ElementsAre;
 using testing::UnorderedElementsAre;
 
 class Queueing : public testing::Test {
  protected:
-  void SetUp() override { P::reset(); }
+  void SetUp() override { Observed::reset(); }
 
   // Starts a thread, and returns once it waits.
   template <class Body>
   void start_waiter(Body body) {
-    const u32 before = P::waiting_threads;
+    const u32 before = Observed::waiting_threads;
     threads_.emplace_back(body);
-    P::until_waiting(before + 1);
+    Observed::until_waiting(before + 1);
   }
 
   void join_all() { threads_.clear(); }
@@ -52,9 +52,9 @@ class Queueing : public testing::Test {
     L::boot();
     L lock;
     EXPECT_THAT(order_of_service(lock), ElementsAre(0, 1, 2, 3));
-    EXPECT_EQ(P::counted(Event::lock_pending), 1U);
-    EXPECT_EQ(P::counted(Event::lock_slowpath), 3U);
-    EXPECT_EQ(P::head_marks, 3U);
+    EXPECT_EQ(Observed::counted(Event::lock_pending), 1U);
+    EXPECT_EQ(Observed::counted(Event::lock_slowpath), 3U);
+    EXPECT_EQ(Observed::head_marks, 3U);
     EXPECT_EQ(std::bit_cast<u32>(lock), 0U);
   }
 
@@ -64,7 +64,7 @@ class Queueing : public testing::Test {
 
 TEST_F(Queueing, TicketServesInOrderWhereverItsCountersWrap) {
   for (const u32 earlier : {0, 65531, 65532, 65533, 65534, 65535, 65536}) {
-    Ticket<P> lock;
+    Ticket<Observed> lock;
     for (u32 i = 0; i < earlier; ++i) {
       lock.lock();
       lock.unlock();
@@ -76,49 +76,51 @@ TEST_F(Queueing, TicketServesInOrderWhereverItsCountersWrap) {
 }
 
 TEST_F(Queueing, OnlyTheNextTicketIsTheHead) {
-  Ticket<P> lock;
+  Ticket<Observed> lock;
   lock.lock();
   for (int i = 0; i < 3; ++i) {
     start_waiter([&] { const std::lock_guard guard(lock); });
   }
-  EXPECT_EQ(P::head_marks, 1U);
+  EXPECT_EQ(Observed::head_marks, 1U);
   lock.unlock();
   join_all();
 }
 
 TEST_F(Queueing, McsServesInOrder) {
-  Mcs<P> lock;
+  Mcs<Observed> lock;
   EXPECT_THAT(order_of_service(lock), ElementsAre(0, 1, 2, 3));
-  EXPECT_EQ(P::head_marks, 4U);
+  EXPECT_EQ(Observed::head_marks, 4U);
 }
 
 TEST_F(Queueing, QspinlockServesThePendingWaiterAndThenItsQueue) {
-  expect_one_pending_and_three_queued<Qspinlock<P>>();
+  expect_one_pending_and_three_queued<Qspinlock<Observed>>();
 }
 
 TEST_F(Queueing, VirtSpinlockIsQspinlockWithoutAHypervisor) {
-  expect_one_pending_and_three_queued<VirtSpinlock<P>>();
+  expect_one_pending_and_three_queued<VirtSpinlock<Observed>>();
 }
 
 TEST_F(Queueing, VirtSpinlockHasNoQueueUnderAHypervisor) {
-  P::hypervisor = true;
-  VirtSpinlock<P>::boot();
-  VirtSpinlock<P> lock;
+  Observed::hypervisor = true;
+  VirtSpinlock<Observed>::boot();
+  VirtSpinlock<Observed> lock;
   EXPECT_THAT(order_of_service(lock), UnorderedElementsAre(0, 1, 2, 3));
-  EXPECT_EQ(P::counted(Event::lock_pending) + P::counted(Event::lock_slowpath), 0U);
-  EXPECT_EQ(P::head_marks, 0U);
+  EXPECT_EQ(Observed::counted(Event::lock_pending) + Observed::counted(Event::lock_slowpath), 0U);
+  EXPECT_EQ(Observed::head_marks, 0U);
 }
 
 TEST_F(Queueing, QspinlockWordHasLinuxsLayout) {
-  Qspinlock<P> lock;
-  const auto word = [&] { return P::load(*reinterpret_cast<const u32*>(&lock), Order::relaxed); };
+  Qspinlock<Observed> lock;
+  const auto word = [&] {
+    return Observed::load(*reinterpret_cast<const u32*>(&lock), Order::relaxed);
+  };
   lock.lock();
   EXPECT_EQ(word(), 1U);
   start_waiter([&] { const std::lock_guard guard(lock); });
   EXPECT_EQ(word(), 0x101U);
   CpuId last{};
   start_waiter([&] {
-    last = P::cpu();
+    last = Observed::cpu();
     const std::lock_guard guard(lock);
   });
   EXPECT_EQ(word(), (number(last) + 1) << 18U | 0x101U);
@@ -128,30 +130,30 @@ TEST_F(Queueing, QspinlockWordHasLinuxsLayout) {
 }
 
 TEST_F(Queueing, QspinlockNestsFourNodesDeepAndThenDoesWithout) {
-  std::array<Qspinlock<P>, 5> locks;
-  for (Qspinlock<P>& lock : locks) {
+  std::array<Qspinlock<Observed>, 5> locks;
+  for (Qspinlock<Observed>& lock : locks) {
     lock.lock();
     start_waiter([&] { const std::lock_guard guard(lock); });  // takes the pending bit
   }
   std::vector<std::size_t> taken;
   std::function<void(std::size_t)> take = [&](std::size_t depth) {
     if (depth + 1 < locks.size()) {
-      P::interrupt = [&, depth] { take(depth + 1); };
+      Observed::interrupt = [&, depth] { take(depth + 1); };
     }
     const std::lock_guard guard(locks.at(depth));
     taken.push_back(depth);
   };
   start_waiter([&] { take(0); });
-  for (Qspinlock<P>& lock : locks) {
+  for (Qspinlock<Observed>& lock : locks) {
     lock.unlock();
   }
   join_all();
 
   EXPECT_THAT(taken, ElementsAre(4, 3, 2, 1, 0));
-  EXPECT_EQ(P::counted(Event::lock_slowpath), 5U);
+  EXPECT_EQ(Observed::counted(Event::lock_slowpath), 5U);
   for (const Event event :
        {Event::lock_use_node2, Event::lock_use_node3, Event::lock_use_node4, Event::lock_no_node}) {
-    EXPECT_EQ(P::counted(event), 1U);
+    EXPECT_EQ(Observed::counted(event), 1U);
   }
 }
 

@@ -6,7 +6,7 @@
 #include "tests/bench/harness/microbenchmark.hpp"
 #include "tests/bench/locks/lock_calls.h"
 
-namespace pvlab::bench {
+namespace pvlab::bench::locks_group {
 namespace {
 
 constexpr std::size_t rounds = 31;
@@ -72,4 +72,4 @@ Comparisons measure() {
 const Registration registration("locks", "Uncontended locks against Concurrency Kit's", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::locks_group

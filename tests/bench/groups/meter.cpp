@@ -4,7 +4,7 @@
 #include "tests/bench/harness/microbenchmark.hpp"
 #include "vmm/support/host_clock.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::meter_group {
 namespace {
 
 constexpr std::size_t rounds = 31;
@@ -31,4 +31,4 @@ Comparisons measure() {
 const Registration registration("meter", "The cost of the measuring, per acquisition", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::meter_group

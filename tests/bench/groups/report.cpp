@@ -6,7 +6,7 @@
 #include "tests/bench/harness/command.hpp"
 #include "tests/bench/harness/group.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::report_group {
 namespace {
 
 constexpr std::size_t rounds = 3;
@@ -64,4 +64,4 @@ const Registration registration("report", "How `report` grows from 1,000 to 10,0
                                 measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::report_group

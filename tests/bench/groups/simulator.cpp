@@ -9,7 +9,7 @@
 #include "tests/bench/harness/group.hpp"
 #include "vmm/support/host_clock.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::simulator_group {
 namespace {
 
 constexpr std::size_t rounds = 3;
@@ -139,4 +139,4 @@ Comparisons measure() {
 const Registration registration("simulator", "The simulator's speed, scaling and memory", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::simulator_group

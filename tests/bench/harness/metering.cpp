@@ -1,6 +1,7 @@
 #include "metering.hpp"
 
 #include "configs.hpp"
+#include "guest/runtime/hardware_machine.hpp"
 #include "guest/workloads/workload.hpp"
 #include "lab/experiment/measure/setup.hpp"
 #include "lab/experiment/work_rate.hpp"

@@ -10,7 +10,7 @@
 #include "tests/bench/harness/group.hpp"
 #include "vmm/support/errors.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::fidelity_group {
 namespace {
 
 constexpr std::size_t rounds = 5;
@@ -176,4 +176,4 @@ Comparisons measure() {
 const Registration registration("fidelity", "The calibrated simulator against KVM", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::fidelity_group

@@ -4,7 +4,7 @@
 #include "tests/bench/harness/pinned.hpp"
 #include "vmm/support/host_clock.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::hypercall_group {
 namespace {
 
 constexpr std::size_t rounds = 31;
@@ -47,4 +47,4 @@ Comparisons measure() {
 const Registration registration("hypercall", "A hypercall against a bare port exit", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::hypercall_group

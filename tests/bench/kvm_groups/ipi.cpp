@@ -4,7 +4,7 @@
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::ipi_group {
 namespace {
 
 constexpr std::size_t rounds = 11;
@@ -40,4 +40,4 @@ Comparisons measure() { return {compare(1, {}), compare(8, {}), compare(128, at_
 const Registration registration("ipi", "Paravirtual IPIs against the emulated device", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::ipi_group

@@ -10,7 +10,7 @@
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::scaling_group {
 namespace {
 
 constexpr std::size_t rounds = 21;
@@ -86,4 +86,4 @@ Comparisons measure() {
 const Registration registration("scaling", "Time and memory from 25 to 250 vCPUs", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::scaling_group

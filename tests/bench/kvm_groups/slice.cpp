@@ -10,7 +10,7 @@
 #include "tests/bench/harness/pinned.hpp"
 #include "vmm/support/threads.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::slice_group {
 namespace {
 
 constexpr std::size_t rounds = 11;
@@ -103,4 +103,4 @@ const Registration registration("slice", "A slice's lateness against a bare time
                                 measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::slice_group

@@ -5,7 +5,7 @@
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::startup_group {
 namespace {
 
 constexpr std::size_t rounds = 41;
@@ -60,4 +60,4 @@ const Registration registration("startup", "A trivial guest's time and memory ag
                                 measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::startup_group

@@ -3,7 +3,7 @@
 #include "tests/bench/harness/configs.hpp"
 #include "tests/bench/harness/group.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::throughput_group {
 namespace {
 
 constexpr std::size_t rounds = 13;
@@ -46,4 +46,4 @@ Comparisons measure() {
 const Registration registration("throughput", "The guest against the native engine", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::throughput_group

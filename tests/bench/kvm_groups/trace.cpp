@@ -7,7 +7,7 @@
 #include "tests/bench/harness/microbenchmark.hpp"
 #include "vmm/support/resources.hpp"
 
-namespace pvlab::bench {
+namespace pvlab::bench::trace_group {
 namespace {
 
 constexpr u32 full_capacity = 100'000;
@@ -71,4 +71,4 @@ Comparisons measure() {
 const Registration registration("trace", "The cost of --trace, and of the stall report", measure);
 
 }  // namespace
-}  // namespace pvlab::bench
+}  // namespace pvlab::bench::trace_group

@@ -7,6 +7,10 @@
 
 namespace pvlab::test {
 
+inline constexpr VcpuId v0{0};
+inline constexpr VcpuId v1{1};
+inline constexpr VcpuId v2{2};
+
 // vCPUs dealt out over the pCPUs of one node.
 inline SchedulerSettings spread(u32 vcpus, u32 pcpus, u64 seed = 1) {
   SchedulerSettings settings{.seed = seed};

@@ -8,9 +8,6 @@ namespace pvlab::test {
 namespace {
 
 constexpr double slice_ms = 3;
-constexpr VcpuId v0{0};
-constexpr VcpuId v1{1};
-constexpr VcpuId v2{2};
 
 SchedulerSettings pinned(SchedulerSettings settings) {
   settings.pinned = true;

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "any_below.hpp"
+#include "fake_engine.hpp"
 #include "tests/support/fake_vms.hpp"
 
 namespace pvlab::test {
@@ -9,8 +10,6 @@ namespace {
 
 using testing::FieldsAre;  // of TimeSplit: run, steal, halt, injected
 
-constexpr VcpuId v0{0};
-constexpr VcpuId v1{1};
 constexpr i64 hypervisor_calls = 0xffff;
 
 Nanos steal_in(const pvlab_steal_record& record) { return Nanos{record.steal}; }

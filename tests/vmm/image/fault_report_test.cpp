@@ -14,7 +14,6 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr u64 code = SyntheticElf::code_address;
 constexpr u64 stack = 0x80000;
 constexpr CpuException invalid_opcode{.vector = 6};
 constexpr CpuException general_protection{.vector = 13, .error_code = 0};

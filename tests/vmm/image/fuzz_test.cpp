@@ -11,7 +11,6 @@ namespace pvlab {
 namespace {
 
 Bytes varied_image() {
-  constexpr u64 code = SyntheticElf::code_address;
   SyntheticElf elf{.symbols = {{"_start", code, 8}, {"_ZN4Lock4lockEv", code + 8, 0}}};
   elf.segments[0].contents = {0x55, 0x48, 0x89, 0xe5, 0x90, 0xf4, 0x8b, 0x00, 0xf3, 0x90, 0xc3};
   elf.segments.push_back({.address = code + 0x1000, .contents = {1, 2, 3}, .zeros = 100});

@@ -6,8 +6,6 @@
 namespace pvlab {
 namespace {
 
-constexpr u64 code = SyntheticElf::code_address;
-
 TEST(Loading, LeavesTheBssUntouched) {
   SyntheticElf elf;
   elf.segments.push_back({.address = code + 16, .contents = {7}, .zeros = 3});

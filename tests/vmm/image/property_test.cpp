@@ -10,8 +10,6 @@
 namespace pvlab {
 namespace {
 
-constexpr u64 code = SyntheticElf::code_address;
-
 RC_GTEST_PROP(LoaderProperty, RamHoldsTheSegmentsAndNothingElse, (u32 order)) {
   SyntheticElf elf;
   Bytes expected(code);

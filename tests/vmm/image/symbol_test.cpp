@@ -7,8 +7,6 @@
 namespace pvlab {
 namespace {
 
-constexpr u64 code = SyntheticElf::code_address;
-
 Bytes file_with(const std::vector<SyntheticElf::Name>& symbols) {
   SyntheticElf elf{.symbols = symbols};
   elf.segments[0].contents.resize(0x100);

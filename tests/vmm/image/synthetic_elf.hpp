@@ -158,4 +158,6 @@ inline std::string verdict_on(const std::filesystem::path& path) {
   }
 }
 
+inline constexpr u64 code = SyntheticElf::code_address;
+
 }  // namespace pvlab

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tests/support/fake_vms.hpp"
+#include "tests/vmm/hypervisor/fake_engine.hpp"
 
 namespace pvlab::test {
 namespace {
@@ -10,8 +11,6 @@ namespace {
 using testing::ElementsAre;
 using testing::FieldsAre;  // of InjectionCounts: holder, waiter, outside, missed
 
-constexpr VcpuId v0{0};
-constexpr VcpuId v1{1};
 constexpr VmId vm0{0};
 
 std::vector<Instant> dues(const PreemptionPlan& plan, Interval window, u64 seed = 1) {

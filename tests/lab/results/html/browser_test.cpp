@@ -137,9 +137,9 @@ TEST_F(InBrowser, ReproduceDrawsPublishedBesideSimulated) {
 
 #if PVLAB_HAS_KVM
 TEST_F(InBrowser, AMapKeepsItsCodeAsText) {
-  const map::Verdict verdict{map::Blocks::as_waiter, map::Victims::all};
-  const map::Point point{GuestAddress{0x1004},          0,       tricky_text,
-                         {tricky_text, 7, tricky_text}, verdict, {{tricky_text, verdict}}};
+  const map::Effect effect{map::Blocks::as_waiter, map::Victims::all};
+  const map::Point point{GuestAddress{0x1004},          0,      tricky_text,
+                         {tricky_text, 7, tricky_text}, effect, {{tricky_text, effect}}};
   const map::LockMap lock{.lock = tricky_text,
                           .functions = {{tricky_text, tricky_text, GuestAddress{0x1000}}},
                           .points = {point},

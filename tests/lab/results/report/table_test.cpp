@@ -7,6 +7,7 @@
 #include "lab/runs/standings.hpp"
 #include "lab/text/console_text.hpp"
 #include "lab/text/numbers.hpp"
+#include "locks/events.hpp"
 #include "tests/support/made_up_runs.hpp"
 
 namespace pvlab {

@@ -188,10 +188,10 @@ TEST_F(Sweep, ABaselineFailsAJobOnlyOnWhatGotWorse) {
               HasSubstr("nothing could be judged"));
 }
 
-using SavedReport = Shell;
+using ReportCommand = Shell;
 
 // This fails when a figure is added to the JSON and not to restore_run().
-TEST_F(SavedReport, ShowsSavedResultsAsTheLiveCommandDid) {
+TEST_F(ReportCommand, ShowsSavedResultsAsTheLiveCommandDid) {
   const char* const eventful =
       "run --lock cna --vms 2 --vcpus 4 --pcpus 4 --workload stress "
       "--preempt holder:every=1ms:for=100us --repeat 2";
@@ -214,7 +214,7 @@ TEST_F(SavedReport, ShowsSavedResultsAsTheLiveCommandDid) {
   }
 }
 
-TEST_F(SavedReport, KeepsRunsUnderDifferentConditionsApart) {
+TEST_F(ReportCommand, KeepsRunsUnderDifferentConditionsApart) {
   const Outcome outcome = run(R"(r="pvlab run --engine sim --duration 1ms"
     $r --vcpus 2 --output a.json; $r --vcpus 2 --seed 2 --output b.json; $r --vcpus 4 --output c.json
     pvlab report a.json b.json c.json a.json --format json)");

@@ -24,7 +24,7 @@ std::string table_of(std::string_view bytes) {
   return render_table(SavedReport(parse_results(bytes, "r.json")).report(), Colour::off);
 }
 
-std::string refusal(std::string_view bytes) {
+std::string refusal_to_read(std::string_view bytes) {
   try {
     table_of(bytes);
   } catch (const InputError& error) {
@@ -100,19 +100,19 @@ TEST(SavedResults, LocksAndWorkloadsThatThisBuildLacksAreStillReported) {
 
 TEST(SavedResults, RefusalsNameTheCause) {
   const std::string clean = stored("schema-1.json");
-  EXPECT_THAT(refusal(R"({"runs": [{"new": 1}], "schema": 2})"), HasSubstr("schema 2"));
-  EXPECT_THAT(refusal(R"({"pvlab_journal":2,"x":1})"
-                      "\n"),
+  EXPECT_THAT(refusal_to_read(R"({"runs": [{"new": 1}], "schema": 2})"), HasSubstr("schema 2"));
+  EXPECT_THAT(refusal_to_read(R"({"pvlab_journal":2,"x":1})"
+                              "\n"),
               HasSubstr("format 2"));
-  EXPECT_THAT(refusal(clean.substr(0, clean.size() / 2)), HasSubstr("cut short"));
-  EXPECT_THAT(refusal(clean + clean), HasSubstr("not valid JSON"));
-  EXPECT_THAT(refusal("lock,vcpus\ntas,2\n"), HasSubstr("--format json"));
-  EXPECT_THAT(refusal(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal("[1]"), HasSubstr("no 'schema'"));
-  EXPECT_THAT(refusal(R"({"schema": 1, "points": []})"), HasSubstr("no list of 'runs'"));
-  EXPECT_THAT(refusal(std::string(100'000, '[')), HasSubstr("nested"));
-  EXPECT_THAT(refusal("\x1f\x8b\x08"), HasSubstr("compressed"));
-  EXPECT_THAT(refusal(replaced(clean, R"("elapsed_ns":2)", R"("elapsed_ns":-2)")),
+  EXPECT_THAT(refusal_to_read(clean.substr(0, clean.size() / 2)), HasSubstr("cut short"));
+  EXPECT_THAT(refusal_to_read(clean + clean), HasSubstr("not valid JSON"));
+  EXPECT_THAT(refusal_to_read("lock,vcpus\ntas,2\n"), HasSubstr("--format json"));
+  EXPECT_THAT(refusal_to_read(""), HasSubstr("empty"));
+  EXPECT_THAT(refusal_to_read("[1]"), HasSubstr("no 'schema'"));
+  EXPECT_THAT(refusal_to_read(R"({"schema": 1, "points": []})"), HasSubstr("no list of 'runs'"));
+  EXPECT_THAT(refusal_to_read(std::string(100'000, '[')), HasSubstr("nested"));
+  EXPECT_THAT(refusal_to_read("\x1f\x8b\x08"), HasSubstr("compressed"));
+  EXPECT_THAT(refusal_to_read(replaced(clean, R"("elapsed_ns":2)", R"("elapsed_ns":-2)")),
               HasSubstr("r.json: runs[0]: 'elapsed_ns'"));
 }
 
@@ -126,7 +126,7 @@ TEST(SavedResults, ARunWithAnyOneValueChangedIsReportedOrRefused) {
                                      Json::array()};
     Json changed = clean;
     changed["runs"][0][Json::json_pointer(leaf.key())] = values.at(turn++ % values.size());
-    refused += refusal(changed.dump()) != "accepted" ? 1 : 0;
+    refused += refusal_to_read(changed.dump()) != "accepted" ? 1 : 0;
   }
   EXPECT_GT(refused, 0U);
   EXPECT_LT(refused, leaves.size());
