@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-build=$1
+build=$(realpath "$1")
 shift
 ctest=(ctest --test-dir "$build" --output-on-failure --no-tests=error)
 results=$build/test-results

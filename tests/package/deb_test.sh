@@ -13,8 +13,11 @@ for path in bin/pvlab include/pvlab/locks/lock.hpp share/man/man1/pvlab.1.gz \
   share/doc/pvlab/README.md; do
   [[ -s root/usr/$path ]] || fail "the package lacks $path"
 done
-for folder in pvlab/{machines,matrices,studies} doc/pvlab/{docs,examples}; do
-  diff -r "$SOURCE_FOLDER/${folder##*/}" "root/usr/share/$folder"
+for folder in machines matrices studies; do
+  diff -r "$SOURCE_FOLDER/lab/data/$folder" "root/usr/share/pvlab/$folder"
+done
+for folder in docs examples; do
+  diff -r "$SOURCE_FOLDER/$folder" "root/usr/share/doc/pvlab/$folder"
 done
 for library in boost cli11 fmt libmd libstdc++ nlohmann-json tomlplusplus; do
   grep -qi copyright "root/usr/share/doc/pvlab/notices/$library.copyright" ||

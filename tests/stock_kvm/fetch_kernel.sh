@@ -5,7 +5,7 @@ set -euo pipefail
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pvlab
 folder=$cache/stock-kvm
-# Each comes after those that it needs. Some kernels have some of them built in.
+# Roughly in the order of loading. Some kernels have some of them built in.
 modules=(irqbypass kvm ccp kvm-amd virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev
   virtio_pci netfs fscache 9pnet 9pnet_virtio 9p)
 

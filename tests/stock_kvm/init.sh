@@ -5,8 +5,9 @@
 set -e
 /bin/busybox --install -s /bin
 mount -t devtmpfs devtmpfs /dev
-for module in /modules/*; do
-  insmod "$module"
+# Twice over, because which module needs which differs between kernels.
+for module in /modules/* /modules/*; do
+  insmod "$module" 2>/dev/null || true
 done
 [ -c /dev/kvm ]
 

@@ -93,6 +93,11 @@ class CsvFrames : public View {
                {"time_ns", figure(frame.end)},
                {"elapsed_ns", figure(frame.length)}};
     cells.update(row_entry(row, records_));
+    for (Json& cell : cells) {
+      if (cell.is_number_float()) {
+        cell = fmt::format("{:.3f}", cell.get<double>());
+      }
+    }
     cells["simulated"] = simulated_;
     return cells;
   }
