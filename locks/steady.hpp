@@ -1,5 +1,6 @@
 // One lock for dedicated, NUMA and overcommitted hosts: test-and-set, with a queue that only
-// decides which waiter may poll the lock word. That waiter is the queue head.
+// decides which waiter may poll the lock word. That waiter is the queue head. A CPU outside the
+// queue may "steal" a free lock ahead of it, which keeps the lock busy if the head is slow.
 //
 //   bit     31  claimed: the head has waited for `steal-window`, and forbids lock stealing
 //   bits 16-30  head: CPU + 1, or 0 if there is none
@@ -47,7 +48,7 @@ class Steady {
   }
 
   // Steals like an arrival. It waits out a claim on a free lock, for `grace` at most, or a frozen
-  // head would shut out a caller who only ever tries.
+  // head would shut out a caller who only ever tries. Its CAS then clears the claim.
   bool try_lock() {
     for (u32 found = 0; steady::is_free(found);) {
       if (steady::is_claimed(found) && !steady::outlasts_grace<P>(word_, found)) {

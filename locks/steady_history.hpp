@@ -9,7 +9,7 @@ namespace pvlab::steady {
 // Counts of a CPU's earlier waits, from which it decides whether to back off.
 struct Waits {
   u64 for_this_lock;  // since its last wait for another lock
-  u64 since_needed;   // since it last found a lock with no running head
+  u64 since_needed;   // since it was "needed": it arrived and found no other running head
 };
 
 template <Platform P>

@@ -48,7 +48,7 @@ class Queue {
     return false;
   }
 
-  // The same for the whole bitmap, if that has more than one word.
+  // Searches the whole bitmap, if that has more than one word. Only a hint, for the reason above.
   [[nodiscard]] bool has_running_waiter_elsewhere() const {
     return words_in_use() > 1 && next_after(P::cpu(), Among::other_cpus).cpu.has_value();
   }

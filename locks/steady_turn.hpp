@@ -35,6 +35,7 @@ class Turn {
     return turn;
   }
 
+  // Also reports skipped waiters to Backoff, and may suspend NUMA batching, both for the whole VM.
   [[nodiscard]] Successor choose_successor(const Queue<P>& queue) const {
     const auto [next, skipped] = queue.next_after(position_);
     if (skipped != 0) {

@@ -6,10 +6,10 @@
 //             arriving (*)            place of a missing or frozen head, and so go straight
 //                 |                   to `owner` or `head`.
 //                 v
-//           test_and_set (*)      Does nothing unless heads keep timing out
+//           test_and_set (*)      Passes through unless heads keep timing out
 //                 |
 //                 v
-//            backing_off (*)      Does nothing unless the host is overcommitted
+//            backing_off (*)      Sleeps only if the host is overcommitted
 //                 |
 //                 v
 //   +--------> joining (+) <----- fast path skipped, because this CPU expects a queue
@@ -17,8 +17,8 @@
 //   |             v       timer                       head missing
 //   |          queued ------------> checking_head (+) -------------> replacing_head
 //   |             |   <------------                    or frozen       |   |   |
-//   |       woken |     head runs                                      |   |   | another waiter
-//   | replaced    v                              lock held             |   |   | was quicker
+//   |       woken |     not frozen                                     |   |   | the head field
+//   | replaced    v                              lock held             |   |   | changed first
 //   +---------- head <-------------------------------------------------+   |   v
 //                 |                                                        |  joining
 //       lock free v                              lock free                 |
@@ -26,6 +26,8 @@
 //
 //   (+) Goes to `head` if the word already names this CPU. `joining` also goes straight to
 //       `replacing_head` if it finds the head missing or preempted.
+//
+// The head is "missing" if the head field is 0. A spurious wake-up also takes the arrow `replaced`.
 //
 // A frozen head is detected by the queued waiters, each of which stops spinning now and then
 // to check it (check_head). The head counts as frozen if
@@ -35,10 +37,16 @@
 //   3. it is the head at two checks in a row, and then does not claim within `steal-window` and
 //      `grace`, where a running head would have.
 //
-// Rules 2 and 3 are timeouts, and need no help from the host. The waiter then puts itself in the
-// head's place with one CAS on the lock word (take_head_place). Nobody tells the old head. When it
-// runs again it finds that the word no longer names it, and rejoins the queue (wait_as_head). So a
-// false alarm costs it only its turn.
+// Rule 1 needs "steal time", the host's report of preemption, which is unrelated to lock stealing.
+// Rules 2 and 3 are timeouts, and need no help from the host. Rule 3 is for when stealers keep the
+// lock too busy for rule 2. A head that freezes after its claim stops them, so rule 2 finds it.
+//
+// The waiter then replaces the head with one CAS on the lock word (take_head_place). If the lock is
+// held, it becomes the head. If the lock is free, it becomes the owner and appoints the next head.
+//
+// Nobody tells the old head. When it runs again, its CAS for the lock fails because the word no
+// longer names it, and it rejoins the queue (wait_as_head). One that froze while still queued gets
+// there too, by its pending wake-up. So a false alarm costs it only its turn.
 #pragma once
 
 #include <algorithm>
@@ -213,12 +221,12 @@ class Waiter {
     P::mark_head();
     Successor next;
     Ticks since{};
-    found_ = headed_by(P::cpu());
+    found_ = headed_by(P::cpu());  // assumed, to save a load: the first CAS checks it
     for (u64 tries = 0; this_cpu_is_head(found_); ++tries) {
       if (next.head == 0) {
         next = turn_.choose_successor(queue_);
       }
-      found_ &= ~owner_mask;
+      found_ &= ~owner_mask;  // so that the CAS succeeds only on a free lock
       // Seq_cst pairs with Queue::join().
       if (compare_exchange(owned_by(P::cpu()) | next.head, Order::seq_cst)) {
         next.head != 0 ? wake(next) : appoint_late_successor();
@@ -229,6 +237,8 @@ class Waiter {
       const Ticks claim_at = since + P::ticks_from_ns(settings<P>().steal_window_ns);
       if (now >= claim_at && this_cpu_is_head(found_) && !is_claimed(found_)) {
         P::count(Event::steady_claim);
+        // If this CPU has just been replaced, the claim is a stray one. It only holds up stealing,
+        // until the next CAS that takes the lock or the head's place clears it.
         found_ = P::fetch_or(word_.whole, claimed, Order::relaxed) | claimed;
       }
       if (!this_cpu_is_head(found_)) {
@@ -252,16 +262,18 @@ class Waiter {
 
   // Detecting a frozen head. The timeouts spin for a bounded time, and write nothing.
 
+  // "Running" only means not reported as preempted. Without steal time, a frozen head passes.
   static bool has_running_head(u32 word) {
     return has_head(word) && !P::is_preempted(head_of(word));
   }
 
+  // Rule 2. Spins for up to `grace`.
   [[nodiscard]] bool head_leaves_lock_free(u32 word) const {
     return is_free(word) && outlasts_grace<P>(word_, word);
   }
 
-  // The same head at two checks may be in its second turn of a NUMA batch. So it first gets the
-  // time in which a running head would claim. Rule 2 applies meanwhile.
+  // Rule 3. The same head at two checks may have had the lock in between, and be the head anew. So
+  // this spins for the time in which a running head would claim. Rule 2 applies meanwhile.
   [[nodiscard]] bool head_fails_to_claim() const {
     const Ticks deadline = deadline_in<P>(settings<P>().steal_window_ns + settings<P>().grace_ns);
     u32 seen = found_;
@@ -297,8 +309,8 @@ class Waiter {
   // Becoming the head or the owner.
 
   // Overwrites the head field and clears the claim. Returns `head` or `owner`, or nothing if
-  // another CPU changed the head first. A free lock is taken in the same CAS, or two waiters could
-  // replace each other for ever.
+  // the head field changed first. A free lock is taken in the same CAS, or two waiters could
+  // replace each other for ever. That leaves the head field empty, for a successor.
   std::optional<State> take_head_place() {
     const u32 old_head = found_ & head_mask;
     // The round-robin order goes on from the old head, so that no waiter is passed over.
@@ -318,7 +330,8 @@ class Waiter {
     return State::owner;
   }
 
-  // For a CPU outside the queue. Returns `head` or `owner`, or nothing if it has to wait.
+  // For a CPU outside the queue. Takes the head's place or steals the lock, and returns `head` or
+  // `owner`. Returns nothing if it has to wait.
   std::optional<State> try_word() {
     for (;;) {
       if (this_cpu_is_head(found_) || !has_running_head(found_)) {
@@ -336,7 +349,8 @@ class Waiter {
   }
 
   // A waiter leaves the queue only here or to replace the head, and before it writes the word. So a
-  // head whose CAS succeeds never appoints a waiter that has gone.
+  // head whose CAS succeeds never appoints a waiter that has gone for good: one that has left but
+  // not yet written finds itself named, in wait_as_head() or when it rejoins.
   State leave_queue_as_head(Ticks batch_end) {
     queue_.leave();
     turn_ = Turn<P>::inherit(batch_end, &word_);
@@ -344,7 +358,7 @@ class Waiter {
   }
 
   // For an owner that has left the head field empty. A CPU may have queued just before, and still
-  // have seen the old head.
+  // have seen the old head. If the CAS fails, a new head or the waiters' checks take over.
   void appoint_late_successor() {
     const Successor next = turn_.choose_successor(queue_);
     found_ = owned_by(P::cpu());
