@@ -10,6 +10,7 @@ order=(hypercalls locks guest
 # The VMM knows no lock and no workload. These headers hold only types and arithmetic.
 vmm_may_include='^(vmm/|hypercalls/|locks/(types|random|hardware)[.]hpp$)'
 
+# shellcheck disable=SC2016 # The dollar signs are awk's.
 find hypercalls locks guest vmm lab -type f -regex '.*\.\(c\|h\|cpp\|hpp\)' -print0 | sort -z |
   xargs -0 awk -v order="${order[*]}" -v vmm_may_include="$vmm_may_include" '
     function place(path,   i) {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "lab/tools/check/script.hpp"
+#include "tests/support/script.hpp"
 
 namespace pvlab::test {
 

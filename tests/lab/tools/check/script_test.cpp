@@ -1,4 +1,4 @@
-#include "lab/tools/check/script.hpp"
+#include "tests/support/script.hpp"
 
 #include <gmock/gmock.h>
 

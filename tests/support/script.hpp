@@ -4,8 +4,8 @@
 #include <deque>
 #include <functional>
 
-#include "execution.hpp"
-#include "lock_entry.hpp"
+#include "lab/tools/check/execution.hpp"
+#include "lab/tools/check/lock_entry.hpp"
 
 namespace pvlab::check {
 
