@@ -33,7 +33,7 @@ function(pvlab_test folder)
   target_precompile_headers(${name}_tests REUSE_FROM test_main)
   pvlab_compile_as_one(${name}_tests)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX "${name}."
-    PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=1")
+    PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
 foreach(folder image hypervisor protocols sanitized)

@@ -40,13 +40,16 @@ exec {out}<>"$work/out" {err}<>"$work/err" # So that the readers end even if QEM
 cat "$work/out" {out}>&- {err}>&- &
 cat "$work/err" >&2 {out}>&- {err}>&- &
 
+# The emulated TSC is the host's. On a loaded host the kernel would measure it many times too slow.
+tsc_khz=$(awk '$1 == "bogomips" { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
+
 # With thread=multi, nested guests were seen to hang.
 qemu-system-x86_64 -accel tcg,thread=single -cpu qemu64,+svm,+npt -smp 2 -m 4096 \
   -nodefaults -display none -no-reboot \
   -serial "file:$work/console" -serial "file:$work/out" -serial "file:$work/err" \
   -virtfs local,path=/,mount_tag=host,security_model=none,multidevs=remap \
   -kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
-  -append "console=ttyS0 quiet panic=-1 tsc=reliable" </dev/null || true
+  -append "console=ttyS0 quiet panic=-1 tsc=reliable tsc_early_khz=$tsc_khz" </dev/null || true
 exec {out}>&- {err}>&-
 wait
 
