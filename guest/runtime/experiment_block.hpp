@@ -22,6 +22,13 @@ inline constexpr u32 max_locks = 1024 + 1;  // the hashed ones and a hot one
 
 enum class Activity : u32 { outside, waiting, holding, releasing };
 
+// Under the sampled meter an acquisition is timed as a sample, or from when its wait grew long.
+enum class Timing : u32 { exact, sample, untimed };
+
+// Acquisitions, or rounds of IPIs, in equal parts of the warm-up and the window together.
+inline constexpr std::size_t progress_bin_count = 96;
+using Progress = std::array<u64, progress_bin_count>;
+
 struct Acquisition {
   Ticks requested;  // lock() called
   Ticks acquired;   // lock() returned
@@ -54,6 +61,9 @@ struct alignas(isolation_bytes) Track {
   Activity activity;
   u32 measuring;  // inside the measured window, as of the last clock reading
   Acquisition current;
+  Timing timing;
+  u32 spins_until_exact;  // 0 if it is exact already
+  u32 has_finished;       // its last acquisition, after the window
 
   u64 acquisitions;
   u64 handovers;  // from a writer on another vCPU to this one
@@ -79,12 +89,22 @@ struct alignas(isolation_bytes) Track {
   StealView steal;
 
   std::array<u64, event_count> events;
+  Progress progress;
   Histogram waits;
 
   // The host reads these during the run, so they share no line with the above.
   alignas(isolation_bytes) u64 long_count;
   std::array<Acquisition, kept_wait_count> longest_waits;  // in no order
   std::array<Acquisition, recent_long_count> recent_long;  // a ring
+
+  // The guest calls this after some spins, and the host when it takes a waiter off its CPU.
+  void time_exactly_from(Ticks now) {
+    if (activity == Activity::waiting && timing != Timing::exact) {
+      current.requested = timing == Timing::untimed ? now : current.requested;
+      timing = Timing::exact;
+      spins_until_exact = 0;
+    }
+  }
 };
 
 struct Choice {
@@ -100,7 +120,10 @@ struct Plan {
   u64 work_per_ms;
   u32 lines;
   u32 vcpu_count;
-  u64 sample_capacity;  // of each track
+  // Both are 0 under the full meter.
+  u32 untimed_acquisitions;  // between two samples
+  u32 untimed_spins;         // after which a wait is timed all the same
+  u64 sample_capacity;       // of each track
   u64 samples_expected;
   u64 traced_capacity;  // of each track; 0 without --trace
 };
@@ -111,7 +134,13 @@ struct Window {
   Ticks end = Ticks::never();
   SampleGrid grid;
   Ticks long_acquisition = Ticks::never();
+  Ticks warm_up_start = Ticks::never();
+  u64 bins_per_tick_q64 = 0;
 
+  // Beyond the window's end it is progress_bin_count or more.
+  [[nodiscard]] constexpr u64 progress_bin(Ticks time) const {
+    return static_cast<u64>(__uint128_t{(time - warm_up_start).count} * bins_per_tick_q64 >> 64U);
+  }
   [[nodiscard]] constexpr bool contains(Ticks time) const { return time >= start && time < end; }
 };
 

@@ -54,7 +54,10 @@ struct GuestPlatform : M, Spinning<M> {
     restore_interrupts(was_masked);
   }
 
-  static void sleep(u64 nanoseconds) { M::call(PVLAB_CALL_SLEEP, nanoseconds); }
+  static void sleep(u64 nanoseconds) {
+    Probes<M>::count_spins(SpinLimit::unlimited);
+    M::call(PVLAB_CALL_SLEEP, nanoseconds);
+  }
 
   static void kick(CpuId cpu) {
     if (has(Feature::kick)) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "locks/hardware.hpp"
-#include "state.hpp"
+#include "probes.hpp"
 
 namespace pvlab::guest {
 
@@ -24,6 +24,11 @@ class HardwareMachine : public Hardware<Machine, MaxCpus> {
   [[gnu::always_inline]] static CpuState& cpu_state() { return own_state; }
   [[gnu::always_inline]] static VmState& vm_state() {
     return Hardware<Machine, MaxCpus>::template per_vm<VmState>();
+  }
+
+  static void delay(u64 pauses) {
+    Probes<Machine>::count_spins(pauses);
+    Hardware<Machine, MaxCpus>::delay(pauses);
   }
 
   template <class T>

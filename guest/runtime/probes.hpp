@@ -1,4 +1,5 @@
-// The guest's half of deliberate preemption, and its event counters.
+// What the lab puts inside a lock: the guest's half of deliberate preemption, the event counters,
+// and the sampled meter's count of spins.
 #pragma once
 
 #include "state.hpp"
@@ -31,7 +32,27 @@ struct Probes {
     }
   }
 
+  // After how many more spins the sampled meter must start to time this wait. 0 if it need not.
+  [[gnu::always_inline]] static u64 spins_until_exact() {
+    const Track* track = M::cpu_state().track;
+    return track == nullptr ? 0 : track->spins_until_exact;
+  }
+
+  [[gnu::always_inline]] static void count_spins(u64 spins) {
+    if (const u64 left = spins_until_exact(); left > spins) {
+      M::cpu_state().track->spins_until_exact = static_cast<u32>(left - spins);
+    } else if (left != 0) {
+      time_exactly();
+    }
+  }
+
  private:
+  [[gnu::noinline]] static void time_exactly() {
+    Track& track = *M::cpu_state().track;
+    track.time_exactly_from(M::now());
+    track.spins_until_exact = 0;
+  }
+
   static u64& armed_word(ExperimentBlock& block, ProbePoint point) {
     return block.armed_from[static_cast<u32>(point)];
   }

@@ -5,7 +5,7 @@
 
 namespace pvlab::guest {
 
-// The guest's wait primitive: the Machine's spin, plus the waiter probe and the spin exit.
+// The guest's wait primitive: the Machine's spin, plus the probes and the spin exit.
 template <class M>
 struct Spinning {
   template <class Done, class... Words>
@@ -22,14 +22,20 @@ struct Spinning {
     u64 spins = 0;
     for (;;) {
       const u64 left = limit.spins == SpinLimit::unlimited ? limit.spins : limit.spins - spins;
-      const bool exits = exit_after != 0 && exit_after < left;
-      const Spun part =
-          M::keep_spinning({exits ? exit_after : left, limit.deadline}, done, watches...);
+      const u64 untimed = Probes<M>::spins_until_exact();
+      const u64 step = untimed != 0 ? untimed : exit_after;
+      const bool pauses = step != 0 && step < left;
+      const Spun part = M::keep_spinning({pauses ? step : left, limit.deadline}, done, watches...);
       spins += part.spins;
-      if (part.met || !exits || part.spins < exit_after) {
+      if (untimed != 0) [[unlikely]] {
+        Probes<M>::count_spins(part.spins + 1);
+      }
+      if (part.met || !pauses || part.spins < step) {
         return {part.met, spins};
       }
-      M::call(PVLAB_CALL_SPIN_EXIT);
+      if (untimed == 0) {
+        M::call(PVLAB_CALL_SPIN_EXIT);
+      }
     }
   }
 };

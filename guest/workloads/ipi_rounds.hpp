@@ -99,6 +99,7 @@ struct IpiRounds {
             targets, [](u64) { count_received_ipi<P>(); }, 0, Completion::wait);
       }
       const Ticks end = P::now();
+      meter.count_progress(end, 1);
       if (meter.window().contains(end)) {
         meter.record_wait(end - start);
         ++meter.track().ipi_rounds;

@@ -1,5 +1,8 @@
 // Times one context's acquisitions. It writes only that context's own track, so measuring adds no
 // shared cache line.
+//
+// After the window the vCPUs wind down: each makes one last acquisition and then stops asking, so
+// that the host can tell a lock that hangs from one that is slow.
 #pragma once
 
 #include "guest/runtime/guest_platform.hpp"
@@ -18,6 +21,12 @@ void fault_in(T* first, u64 count) {
   }
 }
 
+[[gnu::always_inline]] inline void publish(Track& track, Activity activity) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  track.activity = activity;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 template <class P>
 class Meter {
  public:
@@ -33,6 +42,7 @@ class Meter {
   void fault_in_logs() {
     fault_in(samples(), plan().samples_expected);
     fault_in(traced(), plan().traced_capacity);
+    fault_in(&track_.progress, 1);
     fault_in(&track_.waits, 1);
     fault_in(&track_.recent_long, 1);
   }
@@ -49,6 +59,8 @@ class Meter {
     track_.current.requested = P::now();
     track_.current.lock = lock;
     track_.measuring = window().contains(track_.current.requested) ? 1 : 0;
+    track_.spins_until_exact = plan().untimed_spins;
+    track_.timing = plan().untimed_spins != 0 ? Timing::sample : Timing::exact;
     publish(Activity::waiting);
   }
 
@@ -60,6 +72,14 @@ class Meter {
     track_.measuring = window().contains(now) ? 1 : 0;
     track_.acquisitions += track_.measuring;
     Probes<typename P::Machine>::pass(block_, ProbePoint::holder, now);
+  }
+
+  [[gnu::always_inline]] void hold(u64 work, bool is_last) {
+    if (track_.current.acquired < window().end) [[likely]] {
+      P::work(work);
+    } else if (is_last && number(P::cpu()) < lingering_cpus) {
+      P::sleep(linger_ns);
+    }
   }
 
   [[gnu::always_inline]] void about_to_unlock() {
@@ -74,13 +94,57 @@ class Meter {
       record_wait(current.acquired - current.requested);
       keep_if_among_longest(current.acquired - current.requested);
     } else if (current.requested < window().end && current.acquired >= window().end) {
-      keep_longest(window().end - current.requested);
+      record_wait(window().end - current.requested);
       keep_if_among_longest(window().end - current.requested);
     }
+    if (track_.timing == Timing::sample) {
+      short_wait_ = current.acquired - current.requested;
+    }
+    count_progress(current.acquired, 1);
     if (current.released > track_.next_instant || is_long()) [[unlikely]] {
       log();
     }
     publish(Activity::outside);
+  }
+
+  [[nodiscard]] bool is_past_end() const { return track_.current.released >= window().end; }
+
+  // After the last acquisition. It still answers IPIs.
+  [[noreturn, gnu::noinline]] void finish() {
+    __atomic_store_n(&track_.has_finished, 1, __ATOMIC_RELAXED);
+    for (;;) {
+      P::sleep(1'000'000'000);
+    }
+  }
+
+  // The sampled meter lets this many acquisitions go by without a look at the clock. They lie
+  // between begin_untimed() and end_untimed(), and each only publishes its steps.
+  [[nodiscard]] u32 untimed_allowance() const {
+    return is_past_end() ? 0 : plan().untimed_acquisitions;
+  }
+
+  [[gnu::always_inline]] void begin_untimed(u32 lock) {
+    track_.current.lock = lock;
+    track_.spins_until_exact = plan().untimed_spins;
+    track_.timing = Timing::untimed;
+  }
+
+  // Once lock() has returned. If so, the acquisition goes on from locked().
+  [[nodiscard]] bool has_become_exact() const { return track_.timing == Timing::exact; }
+
+  [[gnu::always_inline]] void end_untimed(u32 acquisitions) {
+    const u64 measured = track_.measuring != 0 ? acquisitions : 0;
+    track_.acquisitions += measured;
+    track_.waits.counts[Histogram::bucket_of(short_wait_.count)] += measured;
+    count_progress(track_.current.released, acquisitions);
+  }
+
+  [[gnu::always_inline]] void publish(Activity activity) { guest::publish(track_, activity); }
+
+  [[gnu::always_inline]] void count_progress(Ticks time, u64 count) {
+    if (const u64 bin = window().progress_bin(time); bin < progress_bin_count) [[likely]] {
+      track_.progress[bin] += count;
+    }
   }
 
   // These two count if the latest acquisition did.
@@ -99,10 +163,17 @@ class Meter {
 
   [[gnu::always_inline]] void record_wait(Ticks wait) {
     track_.waits.add(wait.count);
-    keep_longest(wait);
+    if (wait > track_.longest_wait) [[unlikely]] {
+      track_.longest_wait = wait;
+    }
   }
 
  private:
+  // Short critical sections seldom overlap even without a lock. So a few vCPUs sleep in their last
+  // one while the others arrive, which shows such a lock on any host.
+  static constexpr u32 lingering_cpus = 3;
+  static constexpr u64 linger_ns = 500'000;
+
   [[nodiscard]] ExperimentLayout layout() const {
     return {plan().vcpu_count, plan().sample_capacity, plan().traced_capacity};
   }
@@ -142,18 +213,6 @@ class Meter {
     track_.shortest_kept_wait = wait_of(*shortest());
   }
 
-  [[gnu::always_inline]] void keep_longest(Ticks wait) {
-    if (wait > track_.longest_wait) [[unlikely]] {
-      track_.longest_wait = wait;
-    }
-  }
-
-  [[gnu::always_inline]] void publish(Activity activity) {
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    track_.activity = activity;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  }
-
   // The host may stop the vCPU anywhere, and so sees an entry only once it is whole.
   [[gnu::always_inline]] void append(Acquisition& slot, u64& count) {
     slot = entry();
@@ -184,6 +243,7 @@ class Meter {
   ExperimentBlock& block_;
   Track& track_;
   Context context_;
+  Ticks short_wait_;  // of the latest sample, which stands for the untimed acquisitions
 };
 
 }  // namespace pvlab::guest

@@ -18,6 +18,7 @@ struct Step {
   bool tries = false;
   bool masks = false;
   bool flushes = false;  // before it unlocks
+  bool is_last = false;
 };
 
 template <class P>
@@ -49,6 +50,9 @@ class Mixer {
 
   // Thinks, and returns the task's next acquisition.
   [[gnu::noinline]] Step next_in_task() {
+    if (meter_.is_past_end()) {
+      return {.is_last = true};
+    }
     if (left_ == 0) {
       left_ = settings_.acquisitions;
       owes_flush_ = one_in(settings_.flush_every);
@@ -91,28 +95,44 @@ class Mixer {
     if (step.masks) {
       P::mask_interrupts();
     }
-    meter_.about_to_lock(step.lock);
+    is_untimed_ = untimed_left_ != 0 && !step.is_last;
+    untimed_left_ = is_untimed_ ? untimed_left_ - 1 : meter_.untimed_allowance();
+    if (is_untimed_) {
+      meter_.begin_untimed(step.lock);
+      meter_.publish(Activity::waiting);
+    } else {
+      meter_.about_to_lock(step.lock);
+    }
   }
 
   [[gnu::noinline]] void hold(const Step& step) {
-    meter_.locked();
+    meter_.publish(Activity::holding);
+    is_untimed_ = is_untimed_ && !meter_.has_become_exact();
+    if (!is_untimed_) {
+      meter_.locked();
+    }
     const u32 lines = meter_.plan().lines;
     DataLine* data = data_ + step.lock * MixedSettings::lines_per_lock(lines);
     const Entered entered =
-        step.reads ? enter_reading<P>(data, lines) : enter_writing<P>(data, lines, self_);
-    P::work(step.hold_work);
+        step.reads ? enter_reading<P>(data, lines) : enter_writing<P>(*data, data, lines, self_);
+    meter_.hold(step.hold_work, step.is_last);
     if (step.flushes) {
       flush();
     }
-    if (!(step.reads ? leave_reading<P>(data, entered) : leave_writing<P>(data, entered, self_))) {
+    if (!(step.reads ? leave_reading<P>(data, entered) : leave_writing<P>(*data, entered, self_))) {
       ++meter_.track().violations;
     }
     previous_ = entered.previous;
-    meter_.about_to_unlock();
+    is_untimed_ ? meter_.publish(Activity::releasing) : meter_.about_to_unlock();
   }
 
   [[gnu::noinline]] void after_unlock(const Step& step, bool try_succeeded) {
-    meter_.unlocked();
+    if (is_untimed_) {
+      meter_.end_untimed(1);
+      meter_.publish(Activity::outside);
+    } else {
+      meter_.unlocked();
+    }
     if (step.reads) {
       meter_.count(&Track::reads);
     } else {
@@ -126,6 +146,9 @@ class Mixer {
     }
     if (step.masks) {
       P::restore_interrupts(false);
+    }
+    if (step.is_last) {
+      meter_.finish();
     }
   }
 
@@ -178,6 +201,8 @@ class Mixer {
   Writer previous_{0};
   Random random_;
   u64 left_ = 0;  // acquisitions of this operation
+  u32 untimed_left_ = 0;
+  bool is_untimed_ = false;
   bool owes_flush_ = false;
   u32 target_count_ = 0;
   typename Ipi<Machine>::Targets targets_;

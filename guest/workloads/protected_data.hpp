@@ -36,35 +36,55 @@ class Writer {
   u32 word_;
 };
 
-struct alignas(cache_line_bytes) DataLine {
+struct Stamp {
   u64 writes;
-  u32 writer;  // used in the first line only; 0 until there has been one
+  // These are used in the first line only.
+  u32 writer;  // 0 until there has been one
+  u32 writers_inside;
 };
+
+struct alignas(cache_line_bytes) DataLine : Stamp {};
+
+// A simulated CPU may make all the accesses of a short critical section in one step. There the
+// writers are also counted, outside the model and so at no cost.
+template <class P>
+[[gnu::always_inline]] inline u32 count_writers(Stamp& first, u32 change) {
+  if constexpr (requires { P::is_simulated; }) {
+    return first.writers_inside += change;
+  }
+  return 0;
+}
 
 // What a holder found on entering. A critical section is an enter_...(), some work, and the
 // matching leave_...(), which returns false if a writer was inside at the start or came meanwhile.
 struct Entered {
   Writer previous;
   u64 writes;
+  bool has_company = false;
 };
 
+// `first` stands in for data[0].
 template <class P>
-[[gnu::always_inline]] inline Entered enter_writing(DataLine* data, u32 lines, Writer self) {
-  const Writer previous{P::read(data[0].writer)};
-  P::write(data[0].writer, self.word_inside());
-  const u64 writes = P::read(data[0].writes) + 1;
-  for (u32 line = 0; line < lines; ++line) {
+[[gnu::always_inline]] inline Entered enter_writing(Stamp& first, DataLine* data, u32 lines,
+                                                    Writer self) {
+  const bool has_company = count_writers<P>(first, 1) > 1;
+  const Writer previous{P::read(first.writer)};
+  P::write(first.writer, self.word_inside());
+  const u64 writes = P::read(first.writes) + 1;
+  P::write(first.writes, writes);
+  for (u32 line = 1; line < lines; ++line) {
     P::write(data[line].writes, writes);
   }
-  return {previous, writes};
+  return {previous, writes, has_company};
 }
 
 template <class P>
-[[gnu::always_inline]] inline bool leave_writing(DataLine* data, Entered entered, Writer self) {
+[[gnu::always_inline]] inline bool leave_writing(Stamp& first, Entered entered, Writer self) {
   const bool undisturbed =
-      P::read(data[0].writer) == self.word_inside() && P::read(data[0].writes) == entered.writes;
-  P::write(data[0].writer, self.word_after());
-  return undisturbed && !entered.previous.is_inside();
+      P::read(first.writer) == self.word_inside() && P::read(first.writes) == entered.writes;
+  P::write(first.writer, self.word_after());
+  count_writers<P>(first, ~0U);
+  return undisturbed && !entered.previous.is_inside() && !entered.has_company;
 }
 
 // Readers write nothing, so it is they who notice a writer that overlaps them.

@@ -11,29 +11,92 @@ struct Simple {
 
   template <Platform P, Lock L>
   [[noreturn]] static void run() {
-    L& lock = P::template per_vm<L>();
-    DataLine* data = P::template per_vm<std::array<DataLine, max_lines>>().data();
+    Guarded<L>& guarded = P::template per_vm<Guarded<L>>();
     Meter<P> meter(Context::task);
     const u64 think = meter.plan().think_work;
     const u64 hold = meter.plan().hold_work;
     const u32 lines = meter.plan().lines;
+    DataLine* data = data_lines<P>();
+    Stamp& first = meter.plan().untimed_spins != 0 ? guarded.stamp : data[0];
     const Writer self = Writer::self<P>();
     meter.get_ready();
     for (;;) {
-      P::work(think);
-      meter.about_to_lock(0);
-      acquire(lock);
+      const bool is_last = meter.is_past_end();
+      if (meter.untimed_allowance() == 0 || !run_untimed(meter, guarded, self)) {
+        P::work(is_last ? 0 : think);
+        meter.about_to_lock(0);
+        acquire(guarded.lock);
+      }
       meter.locked();
-      const Entered entered = enter_writing<P>(data, lines, self);
-      P::work(hold);
-      if (!leave_writing<P>(data, entered, self)) [[unlikely]] {
+      const Entered entered = enter_writing<P>(first, data, lines, self);
+      meter.hold(hold, is_last);
+      if (!leave_writing<P>(first, entered, self)) [[unlikely]] {
         ++meter.track().violations;
       }
       meter.about_to_unlock();
-      release(lock);
+      release(guarded.lock);
       meter.unlocked();
       meter.count_handover(entered.previous, self);
+      if (is_last) [[unlikely]] {
+        meter.finish();
+      }
     }
+  }
+
+ private:
+  // Under the sampled meter the first line that is written is the lock's own, as in most kernel
+  // structures. Moving a second line would cost as much as a short critical section.
+  template <class L>
+  struct Guarded {
+    L lock{};
+    Stamp stamp{};
+  };
+
+  template <class P>
+  static DataLine* data_lines() {
+    return P::template per_vm<std::array<DataLine, max_lines>>().data();
+  }
+
+  // True if it ends early with the lock held, because a wait grew long.
+  template <class P, class L>
+  [[gnu::noinline]] static bool run_untimed(Meter<P>& meter, Guarded<L>& guarded, Writer self) {
+    const Plan& plan = meter.plan();
+    Track& track = meter.track();
+    const u32 spins = plan.untimed_spins;
+    const bool is_bare = plan.think_work == 0 && plan.hold_work == 0 && plan.lines == 1;
+    const u32 allowance = meter.untimed_allowance();
+    meter.begin_untimed(0);
+    for (u32 left = allowance; left != 0; --left) {
+      if (!is_bare) [[unlikely]] {
+        P::work(plan.think_work);
+      }
+      publish(track, Activity::waiting);
+      acquire(guarded.lock);
+      publish(track, Activity::holding);
+      if (track.spins_until_exact != spins) [[unlikely]] {
+        if (meter.has_become_exact()) {
+          meter.end_untimed(allowance - left);
+          return true;
+        }
+        track.spins_until_exact = spins;
+      }
+      const Entered entered =
+          enter_writing<P>(guarded.stamp, data_lines<P>(), is_bare ? 1 : plan.lines, self);
+      if (!is_bare) [[unlikely]] {
+        P::work(plan.hold_work);
+      }
+      if (!leave_writing<P>(guarded.stamp, entered, self)) [[unlikely]] {
+        ++track.violations;
+      }
+      publish(track, Activity::releasing);
+      release(guarded.lock);
+      publish(track, Activity::outside);
+      if (entered.previous.hands_over_to(self)) [[unlikely]] {
+        meter.count_handover(entered.previous, self);
+      }
+    }
+    meter.end_untimed(allowance);
+    return false;
   }
 };
 

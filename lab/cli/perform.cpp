@@ -9,6 +9,7 @@
 #include "interruption.hpp"
 #include "lab/runs/batch.hpp"
 #include "lab/runs/noise.hpp"
+#include "lab/runs/settle.hpp"
 #include "progress_line.hpp"
 #include "streams.hpp"
 #include "trace_file.hpp"
@@ -22,7 +23,7 @@ Batch run_in_view(const RunPlan& plan, const Destination& destination) {
                   destination.is_data_on_stdout() ? STDERR_FILENO : STDOUT_FILENO);
   catch_interruptions();
   const BatchHooks hooks{
-      .run = run_experiment,
+      .run = run_until_settled,
       .should_stop = [&] { return was_interrupted() || console.error(); },
       .progress = [&](std::size_t index, Nanos time) { progress.show(index, time); },
       .console = [&](VmId vm, std::string_view bytes) { console.add(vm, bytes); },

@@ -12,6 +12,7 @@
 #include "lab/results/saved/documents.hpp"
 #include "lab/runs/batch.hpp"
 #include "lab/runs/noise.hpp"
+#include "lab/runs/settle.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
 #include "lab/tools/sweep/lock_choice.hpp"
@@ -100,7 +101,8 @@ void list_runs(const SweepPlan& plan, Shard shard, const ReusedRuns& reused) {
   std::vector<std::size_t> indices = plan.runs_of(shard);
   std::erase_if(indices, [&](std::size_t index) { return reused.contains(index); });
   for (const std::size_t index : indices) {
-    write_result(rerun_command(plan.run(index).config) + "\n");
+    const Config config = plan.run(index).config;
+    write_result(without_chosen_times(rerun_command(config), config) + "\n");
   }
   write_notice(fmt::format(
       "{}{}; the whole sweep has {} in {}\n", counted(indices.size(), "run"),
@@ -132,7 +134,7 @@ Obstacles run_pending(const SweepPlan& plan, SweepStore& store, SweepLimits limi
   const std::size_t total = store.own_run_count();
   SweepProgressLine line(total - store.pending().size(), total);
   return run_sweep(plan, store.pending(),
-                   {.run = run_experiment,
+                   {.run = run_until_settled,
                     .save = [&](std::string_view lines) { store.add(lines); },
                     .should_stop = was_interrupted,
                     .progress = [&](const SweepProgress& progress) { line.show(progress); }},

@@ -17,6 +17,8 @@ namespace pvlab {
 
 enum class EngineKind : u8 { kvm, native, sim };
 
+enum class MeterKind : u8 { full, sampled };
+
 class OwnLock;
 
 // A lock or a workload, with every parameter's value in the order of their declaration.
@@ -47,7 +49,8 @@ struct Config : VmmSettings {
   u32 trace_capacity = 0;
 
   std::optional<UserImage> image;
-  // For an image, how long it may run. For the built-in guest, how long it may take to boot.
+  // For an image, how long it may run. For the built-in guest, how long it may take to boot, and to
+  // wind down.
   Nanos timeout = 10s;
 
   // For the built-in guest only.
@@ -57,6 +60,12 @@ struct Config : VmmSettings {
   u32 lines = 1;
   Nanos warm_up = 20ms;
   Nanos duration = 1s;
+  // A time that the user did not give is a first guess, which run_until_settled() may lengthen.
+  bool chooses_warm_up = false;
+  bool chooses_duration = false;
+  MeterKind meter = MeterKind::full;
+
+  [[nodiscard]] bool is_overcommitted() const { return shape.total_vcpus() > cpus.size(); }
 };
 
 }  // namespace pvlab

@@ -25,6 +25,32 @@ enum class RunStatus : u8 {
   interrupted,
 };
 
+// Whether a run's rate is the one that a far longer run would give, and if not, why that is in
+// doubt.
+enum class Settling : u8 {
+  settled,
+  too_few_slices,
+  too_few_stalls,  // preemptions have yet to hit the lock, and may make it collapse
+  drifting,
+  varying,
+  short_duration,  // the rate had settled, but the window is too short to show it
+  suspended,       // pvlab itself was stopped for a while
+  unknown,         // a reason that a later release gave
+};
+inline constexpr std::array settling_names{"settled",   "too_few_slices", "too_few_stalls",
+                                           "drifting",  "varying",        "short_duration",
+                                           "suspended", "unknown"};
+
+// Whether the vCPUs got the lock. From better to worse.
+enum class Liveness : u8 {
+  live,
+  collapsed,  // the lock mostly waited for a preempted vCPU
+  starved,    // some vCPU hardly ever got it, but did once the others stopped asking
+  unknown,
+  deadlocked,
+};
+inline constexpr std::array liveness_names{"live", "collapsed", "starved", "unknown", "deadlocked"};
+
 // Over the waits that ended in the run, and those that were still going on at its end.
 struct WaitTimes {
   Nanos p50{};
@@ -138,6 +164,10 @@ struct RunResult {
   std::string failure;
   std::optional<u32> guest_exit_code;  // an image's, if it exited
   Nanos elapsed{};
+  std::optional<Settling> settling;  // of a run that ended well, and has a rate
+  std::optional<Liveness> liveness;  // of a run with a lock
+  // Of the time of an acquisition, how much the meter's clock readings took.
+  std::optional<double> meter_share;
   Figures total;
   IdVector<VmId, Figures> vms;
   std::vector<VcpuResult> vcpus;

@@ -150,6 +150,11 @@ FieldValue hidden_names(const Config& config) {
   return hidden;
 }
 
+void read_meter(Draft& draft, std::string_view text) {
+  draft.config.meter =
+      static_cast<MeterKind>(index_of_name(text, Names{"full", "sampled"}, "meter"));
+}
+
 void read_ring(Draft& draft, std::string_view text) {
   draft.config.ring = index_of_name(text, Names{"3", "0"}, "ring") == 0 ? 3 : 0;
 }
@@ -294,6 +299,14 @@ std::vector<Field> make_fields() {
        .read = [](Draft& draft,
                   std::string_view text) { draft.config.switches = parse_switches(text); },
        .value = [](const Config& config) -> FieldValue { return spell_switches(config.switches); }},
+      {.name = "meter",
+       .placeholder = "full|sampled",
+       .help = "Time every acquisition, or only a sample and the long waits",
+       .scope = FieldScope::needs_lock,
+       .read = read_meter,
+       .value = [](const Config& config) -> FieldValue {
+         return std::string(config.meter == MeterKind::full ? "full" : "sampled");
+       }},
       number_field({.name = "duration",
                     .help = "Measured time of a run",
                     .scope = built_in,
@@ -302,13 +315,14 @@ std::vector<Field> make_fields() {
       number_field({.name = "warm-up",
                     .help = "Unmeasured time before it",
                     .scope = built_in,
-                    .in_rerun = InRerun::always_if_simulated},
+                    .in_rerun = always},
                    Limits::time(0ns, 1h), &Config::warm_up),
       repeat_field(),
       number_field({.name = "seed", .help = "Seeds all randomness", .in_rerun = always}, Limits{},
                    &Config::seed),
-      number_field({.name = "timeout", .help = "For an image to end, or the guest to boot"},
-                   Limits::time(1ms, 24h), &Config::timeout),
+      number_field(
+          {.name = "timeout", .help = "For an image to end, or the guest to boot or wind down"},
+          Limits::time(1ms, 24h), &Config::timeout),
       {.name = "ring",
        .placeholder = "3|0",
        .help = "The privilege level that the guest starts in",

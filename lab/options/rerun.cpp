@@ -2,13 +2,11 @@
 
 #include "lab/text/text.hpp"
 #include "programs.hpp"
-#include "warm_up.hpp"
 
 namespace pvlab {
 
 TextOptions options_for(const Config& config) {
-  Config defaults;
-  defaults.warm_up = default_warm_up(config);
+  const Config defaults;
   TextOptions options{.image = config.image};
   for (const Field& field : config_fields()) {
     if (!field.value || !field.applies_to(config) || field.in_rerun == InRerun::omitted) {
@@ -21,10 +19,17 @@ TextOptions options_for(const Config& config) {
       options.values[field.name] = field.spell(config);
     }
   }
+  if (config.chooses_warm_up) {
+    options.values.erase("warm-up");
+  }
+  if (config.chooses_duration) {
+    options.values.erase("duration");
+  }
   return options;
 }
 
-std::string rerun_command(const Config& config) {
+std::string rerun_command(Config config) {
+  config.chooses_warm_up = config.chooses_duration = false;
   TextOptions options = options_for(config);
   if (options.values.contains("lock")) {
     options.values["lock"] = spell_pinned_locks(config);
@@ -46,6 +51,19 @@ std::string rerun_command(const Config& config) {
     }
   }
   return command;
+}
+
+std::string without_option(std::string command, const std::string& name) {
+  const std::string flag = " --" + name + " ";
+  if (const std::size_t start = command.rfind(flag); start != std::string::npos) {
+    command.erase(start, command.find(' ', start + flag.size()) - start);
+  }
+  return command;
+}
+
+std::string without_chosen_times(std::string command, const Config& config) {
+  command = config.chooses_warm_up ? without_option(command, "warm-up") : command;
+  return config.chooses_duration ? without_option(command, "duration") : command;
 }
 
 }  // namespace pvlab

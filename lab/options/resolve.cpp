@@ -213,6 +213,17 @@ void check_claimed_preemptions(const Config& config, VmId vm) {
   }
 }
 
+void check_meter(const Config& config) {
+  for (const VmProgram& program : config.programs) {
+    if (config.meter == MeterKind::sampled && program.lock.own && program.lock.own->is_plain_c()) {
+      throw InputError(fmt::format(
+          "--meter sampled: {} is plain C, so pvlab cannot see it wait, and would miss long waits. "
+          "Use --meter full.",
+          in_quotes(program.lock.own->path())));
+    }
+  }
+}
+
 void warn_of_idle_plans(Request& request) {
   const Config& config = request.config;
   for (const PreemptionPlan& plan : config.preemptions) {
@@ -269,12 +280,15 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
   check_machine(config);
   reading("--workload", [&] { check_workloads(config); });
   choose_cpus(draft, options.values.contains("nodes"));
-  if (!complete.values.contains("warm-up")) {
+  config.chooses_warm_up = !config.image && !options.values.contains("warm-up");
+  config.chooses_duration = !config.image && !options.values.contains("duration");
+  if (config.chooses_warm_up) {
     config.warm_up = default_warm_up(config);
   }
   for (const VmId vm : IdRange<VmId>(config.shape.vms)) {
     reading("--preempt", [&] { check_claimed_preemptions(config, vm); });
   }
+  check_meter(config);
   reading("--lock", [&] { build_own_locks(config); });
   warn_of_idle_plans(draft);
   warn_of_idle_settings(draft);

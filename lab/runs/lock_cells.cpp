@@ -85,7 +85,9 @@ LockCell standing_in(const ScenarioSummary& view, const Contender& own) {
   const std::optional<double> rate = rate_of(own.name, rates);
   std::erase_if(rates, [&](const NamedRatio& other) { return other.name == own.name; });
   if (!rate) {
-    cell.ranking = is_failure(own.status) ? Ranking::failed : Ranking::unfinished;
+    cell.ranking = is_failure(own.status) ? Ranking::failed
+                   : cell.throughput      ? Ranking::unsettled
+                                          : Ranking::unfinished;
   } else if (rates.empty()) {
     cell.ranking = Ranking::unrivalled;
   } else if (was_starved(view)) {
@@ -126,7 +128,8 @@ Neighbour neighbour_in(const ScenarioSummary& cell, const std::string& lock,
 }  // namespace
 
 std::string name_of(Ranking ranking) {
-  constexpr std::array names{"ranked", "failed", "unfinished", "unrivalled", "starved"};
+  constexpr std::array names{"ranked",     "failed",  "unfinished",
+                             "unrivalled", "starved", "unsettled"};
   return names.at(static_cast<std::size_t>(ranking));
 }
 

@@ -10,7 +10,7 @@
 
 namespace pvlab {
 
-enum class Ranking : u8 { ranked, failed, unfinished, unrivalled, starved };
+enum class Ranking : u8 { ranked, failed, unfinished, unrivalled, starved, unsettled };
 std::string name_of(Ranking ranking);
 
 // The VMs but the first, where they keep their locks while the first VM's varies.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "doubts.hpp"
 #include "lab/text/text.hpp"
 
 namespace pvlab {
@@ -17,7 +18,8 @@ double lost_share_of(const RunResult& run) { return run.noise ? run.noise->lost_
 
 // A lock that has collapsed varies wildly by nature, and loses clearly all the same.
 bool spread_matters(const Contender& contender) {
-  if (!contender.to_best || contender.digest.rate()->spread().value_or(0) <= tolerable_spread) {
+  if (!contender.to_best || contender.digest.states ||
+      contender.digest.rate()->spread().value_or(0) <= tolerable_spread) {
     return false;
   }
   const std::optional<Bounds>& interval = contender.to_best->interval;
@@ -112,6 +114,7 @@ std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenari
       }
     }
   }
+  std::ranges::for_each(warnings_of_doubts(scenarios), add);
   add(busy_host_warning(timed_runs));
   add(quota_warning(timed_runs, cpu_quota));
   if (const std::size_t count = unsteady.size(); count > most_named + 1) {

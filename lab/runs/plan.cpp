@@ -20,7 +20,7 @@ constexpr Nanos set_up_time = 30ms;
 constexpr Nanos simulated_comparison_duration = 30ms;
 
 std::string scenario_name(const Config& config) {
-  const bool overcommitted = config.shape.total_vcpus() > config.cpus.size();
+  const bool overcommitted = config.is_overcommitted();
   if (config.preemptions.empty()) {
     return overcommitted ? "overcommitted" : "dedicated";
   }
@@ -191,13 +191,15 @@ RunPlan plan_comparison(TextOptions options, std::span<const HostCpu> allowed_cp
                                         comparison_repetitions);
 
   for (TextOptions& scenario : scenarios) {
-    scenario.values.try_emplace("duration", spell_time(duration));
+    const bool chooses_duration =
+        scenario.values.try_emplace("duration", spell_time(duration)).second;
     std::vector<Request> rivals;
     for (const std::string& value : rivalry.values) {
       if (!value.empty()) {
         scenario.values[rivalry.option] = value;
       }
-      rivals.push_back(resolve(scenario, allowed_cpus));
+      rivals.emplace_back(resolve(scenario, allowed_cpus)).config.chooses_duration =
+          chooses_duration;
     }
     add_interleaved(plan, rivals);
   }

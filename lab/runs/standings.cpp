@@ -102,7 +102,7 @@ CellKind kind_of(const ScenarioSummary& cell) {
 std::vector<NamedRatio> rates_in(const ScenarioSummary& cell) {
   std::vector<NamedRatio> rates;
   for (const Contender& contender : cell.contenders) {
-    if (contender.status == RunStatus::ok && contender.digest.throughput) {
+    if (contender.can_be_ranked() && contender.digest.throughput) {
       double seconds = 0;
       for (const RunResult* run : contender.runs) {
         seconds += in_seconds(run->elapsed);

@@ -66,6 +66,21 @@ double median_of(std::vector<double> values) {
   return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
 }
 
+std::optional<std::array<Sample, 2>> two_states_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  for (std::size_t split = 1; split < values.size(); ++split) {
+    const double low = values[split - 1];
+    const double high = values[split];
+    // As products, since a value may be 0.
+    if (high > 3 * low && high * values.front() >= low * low &&
+        high * high >= values.back() * low) {
+      return {
+          {sample_of(std::span(values).first(split)), sample_of(std::span(values).subspan(split))}};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Bounds> interval_of_mean(const Sample& sample) {
   if (!sample.deviation) {
     return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
@@ -28,6 +29,10 @@ struct Ratio {
 // Both need at least one value.
 Sample sample_of(std::span<const double> values);
 double median_of(std::vector<double> values);
+
+// The lower and the higher values, if a gap of over three times lies between them, and that gap is
+// wider than either group.
+std::optional<std::array<Sample, 2>> two_states_of(std::vector<double> values);
 
 // Student's 95% confidence interval, of a mean that cannot be negative. It needs repetitions.
 std::optional<Bounds> interval_of_mean(const Sample& sample);

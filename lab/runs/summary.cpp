@@ -120,6 +120,8 @@ void reduce(Contender& contender) {
   }
   for (const RunResult* run : runs) {
     contender.status = is_failure(contender.status) ? contender.status : run->status;
+    contender.settling = contender.is_unsettled() ? contender.settling : run->settling;
+    contender.liveness = std::max(contender.liveness, run->liveness);
   }
   contender.digest = digest_of(runs);
 }
@@ -129,7 +131,7 @@ void rank(ScenarioSummary& scenario) {
     return;
   }
   const auto is_ranked = [](const Contender& contender) {
-    return contender.status == RunStatus::ok && contender.digest.rate();
+    return contender.can_be_ranked() && contender.digest.rate();
   };
   Sample best;
   for (std::size_t i = 0; i < scenario.contenders.size(); ++i) {
@@ -173,6 +175,7 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
   std::vector<double> fairnesses;
   std::vector<WaitTimes> waits;
   std::vector<LockTime> lock_times;
+  bool all_ended_well = true;
   const auto keep = [](auto& values, const auto& value) {
     if (value) {
       values.push_back(*value);
@@ -184,6 +187,7 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
     }
     const Figures& figures = figures_of(*run, vm);
     keep(throughputs, throughput_of(*run, vm));
+    all_ended_well &= run->status == RunStatus::ok;
     if (throughput_of(*run, vm)) {
       operations.push_back(static_cast<double>(figures.operations) / in_seconds(run->elapsed));
     }
@@ -206,6 +210,7 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm)
   if (!throughputs.empty()) {
     digest.throughput = sample_of(throughputs);
     digest.operations = sample_of(operations);
+    digest.states = all_ended_well ? two_states_of(throughputs) : std::nullopt;
   }
   digest.wait = typical_waits(waits);
   digest.fairness = mean_of(fairnesses);

@@ -37,7 +37,9 @@ struct IpiDigest {
 struct Digest {
   std::optional<Sample> throughput;  // acquisitions a second
   std::optional<Sample> operations;  // a second
-  std::optional<WaitTimes> wait;     // the median of each percentile, and the longest of all
+  // The slower and the faster runs, if they fall into two groups whose mean would describe neither.
+  std::optional<std::array<Sample, 2>> states;
+  std::optional<WaitTimes> wait;  // the median of each percentile, and the longest of all
   std::optional<double> fairness;
   std::optional<double> steal;  // a share of the vCPUs' time
   std::optional<LockShares> lock_time;
@@ -61,7 +63,17 @@ struct Contender {
   std::vector<const RunResult*> runs;
   RunStatus status = RunStatus::ok;  // the first failure, if there was one
   Digest digest;
-  std::optional<Ratio> to_best;  // only for those that ended well
+  std::optional<Ratio> to_best;  // only for those that can be ranked
+  // The worst of its runs. Results of the first release have neither.
+  std::optional<Settling> settling;
+  std::optional<Liveness> liveness;
+
+  [[nodiscard]] bool is_unsettled() const { return settling && settling != Settling::settled; }
+  // It ended well, and has settled in one state unless the user chose the warm-up.
+  [[nodiscard]] bool can_be_ranked() const {
+    return status == RunStatus::ok &&
+           (!runs.front()->config.chooses_warm_up || (!is_unsettled() && !digest.states));
+  }
 };
 
 struct ScenarioSummary {

@@ -40,7 +40,7 @@ Dispatch Hypervisor::dispatch(PcpuId pcpu, Instant now) {
   while (decision.vcpu && withhold(*decision.vcpu, now)) {
     decision = scheduler_.dispatch(pcpu, now);
   }
-  decision.until = std::min({decision.until, observer_->next_due(decision.vcpu), window_.end});
+  decision.until = std::min({decision.until, observer_->next_due(decision.vcpu), end_});
   return decision;
 }
 
@@ -101,6 +101,7 @@ void Hypervisor::crash(VcpuId vcpu, std::string cause, Instant now) {
 }
 
 void Hypervisor::cut_short(Instant now) {
+  end_ = std::min(end_, now);
   window_.end = std::min(window_.end, now);
   window_.start = std::min(window_.start, window_.end);
   for (const PcpuId pcpu : settings_.scheduler.pcpu_nodes.ids()) {
@@ -110,7 +111,7 @@ void Hypervisor::cut_short(Instant now) {
 
 void Hypervisor::finish() {
   for (const VcpuId id : vcpus_.ids()) {
-    account_for(id, scheduler_.state(id), {scheduler_.state_since(id), window_.end});
+    account_for(id, scheduler_.state(id), {scheduler_.state_since(id), end_});
   }
 }
 

@@ -79,9 +79,14 @@ class Hypervisor : Scheduler::Observer {
   void unpark_all(Instant now);
 
   // The accounts cover the window, and the VMs stop at its end. At first it is all time.
-  void set_window(Interval window) { window_ = window; }
-  // A run is over when its window has passed, all VMs have ended or one has failed.
-  [[nodiscard]] bool is_over(Instant now) const { return now >= window_.end; }
+  void set_window(Interval window) { end_ = (window_ = window).end; }
+  // Lets the VMs go on beyond the window.
+  void run_on_until(Instant end) { end_ = end; }
+  // A run is over when its time has passed, all VMs have ended or one has failed.
+  [[nodiscard]] Instant end() const { return end_; }
+  [[nodiscard]] bool is_over(Instant now) const { return now >= end_; }
+  // From now on the vCPUs take turns of this length, whatever each has had so far.
+  void set_slice(Nanos slice, Instant now) { scheduler_.set_slice(slice, now); }
   void cut_short(Instant now);
   // Ends each vCPU's last spell, once none runs any more. Take no sample after this.
   void finish();
@@ -157,6 +162,7 @@ class Hypervisor : Scheduler::Observer {
   HypervisorObserver* observer_;
   Scheduler scheduler_;
   Interval window_{Instant{}, never};
+  Instant end_ = never;
 };
 
 using HypervisorFactory = std::function<std::unique_ptr<Hypervisor>(

@@ -54,6 +54,18 @@ void Scheduler::start_all(Instant now) {
   }
 }
 
+void Scheduler::set_slice(Nanos slice, Instant now) {
+  settings_.slice = slice;
+  for (Vcpu& vcpu : vcpus_) {
+    vcpu.virtual_time = pcpus_[vcpu.pcpu].floor;
+    vcpu.interrupted_slice.reset();
+  }
+  for (const PcpuId id : pcpus_.ids()) {
+    pcpus_[id].slice_end = std::min(pcpus_[id].slice_end, now + slice);
+    poke(id);
+  }
+}
+
 Dispatch Scheduler::dispatch(PcpuId id, Instant now) {
   Pcpu& pcpu = pcpus_[id];
   pcpu.poked = true;  // it is here already

@@ -72,6 +72,7 @@ class Scheduler {
   bool yield_fairly_to(VcpuId running, VcpuId target, Instant now);
   // Starts all vCPUs, which must all be stopped, afresh on their homes.
   void restart(Instant now);
+  void set_slice(Nanos slice, Instant now);
 
   // Asks a pCPU to dispatch again. The engine delivers and clears the pokes after each call.
   void poke(PcpuId pcpu);

@@ -112,7 +112,7 @@ void Vmm::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
     pthread_getcpuclockid(pthread_self(), &pcpu.cpu_clock);
     pcpu.cpu_time_at_start = read_clock(pcpu.cpu_clock);
   }
-  if (time >= window.end) {
+  if (time >= window.end && !pcpu.cpu_time_at_end) {
     pcpu.cpu_time_at_end = read_clock(pcpu.cpu_clock);
   }
 }

@@ -108,6 +108,20 @@ Interval Vmm::window() {
   return hypervisor_->window();
 }
 
+bool Vmm::is_over() {
+  const std::lock_guard lock(mutex_);
+  return hypervisor_->is_over(now());
+}
+
+void Vmm::prolong_window(Nanos by) {
+  const std::lock_guard lock(mutex_);
+  if (const Instant end = hypervisor_->end(); now() < end) {
+    const Interval window = hypervisor_->window();
+    hypervisor_->set_window({window.start, window.end + by});
+    hypervisor_->run_on_until(std::max(end, window.end + by));
+  }
+}
+
 StealSample Vmm::sample() {
   const std::lock_guard lock(mutex_);
   StealSample sample = hypervisor_->sample(now());

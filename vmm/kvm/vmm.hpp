@@ -35,10 +35,12 @@ class Vmm : Mechanism {
   void wait(Nanos at_most);
   void stop();
 
-  // See Hypervisor for these four.
+  // See Hypervisor for these.
   void preempt(VcpuId vcpu, Nanos length);
   [[nodiscard]] Interval window();
-  [[nodiscard]] bool is_over() { return now() >= window().end; }
+  [[nodiscard]] bool is_over();
+  // Moves the window's end, unless the run is over.
+  void prolong_window(Nanos by);
   [[nodiscard]] StealSample sample();
   // What each guest has printed since the last call: raw, untrusted bytes. Guests are held up once
   // a mebibyte is waiting.

@@ -89,7 +89,7 @@ StopReason attend(Vmm& vmm, const Config& config, const RunHooks& hooks) {
     const Interval window = vmm.window();
     const bool boots = window.start == never;
     const Instant now = vmm.now();
-    if (now >= window.end) {
+    if (vmm.is_over() || (config.image && now >= window.end)) {
       return StopReason::ran_its_course;
     }
     if (hooks.should_stop && hooks.should_stop(now.time_since_epoch())) {
@@ -98,14 +98,21 @@ StopReason attend(Vmm& vmm, const Config& config, const RunHooks& hooks) {
     if (boots && now > Instant{config.timeout}) {
       return StopReason::boot_timed_out;
     }
-    const Instant next_sample =
-        hooks.sample && !boots ? window.start + hooks.sample_every * next_sample_index : never;
+    const Instant next_sample = hooks.sample && !boots && now < window.end
+                                    ? window.start + hooks.sample_every * next_sample_index
+                                    : never;
     if (now >= next_sample) {
       hooks.sample(vmm.sample());
       next_sample_index = (now - window.start) / hooks.sample_every + 1;
     } else {
       // Nothing announces the end of the boot, from which samples are due.
-      vmm.wait(std::min<Nanos>(hooks.sample && boots ? 1ms : 100ms, next_sample - now));
+      const Instant due = std::min(next_sample, config.image ? window.end : never);
+      const Nanos sleep = std::min<Nanos>(hooks.sample && boots ? 1ms : 100ms, due - now);
+      vmm.wait(sleep);
+      // Time for which this process was suspended does not count towards an image's time-out.
+      if (const Nanos late = vmm.now() - now - sleep; config.image && late > 100ms) {
+        vmm.prolong_window(late);
+      }
     }
   }
 }

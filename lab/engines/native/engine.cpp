@@ -13,14 +13,9 @@
 namespace pvlab::native {
 namespace {
 
-// The threads' clocks are read a little off the window's ends, so their shares are carried over.
 TimeSplit split(Nanos elapsed, const ThreadTimes& times) {
-  const auto share = [&](Nanos part) {
-    const double fraction = in_seconds(part) / in_seconds(std::max(times.observed, 1ns));
-    return std::clamp(std::chrono::duration_cast<Nanos>(elapsed * fraction), 0ns, elapsed);
-  };
-  const Nanos run = share(times.on_cpu);
-  const Nanos halt = std::min(share(times.asleep), elapsed - run);
+  const Nanos run = std::clamp(times.on_cpu, 0ns, elapsed);
+  const Nanos halt = std::clamp(times.asleep, 0ns, elapsed - run);
   return {.run = run, .steal = elapsed - run - halt, .halt = halt};
 }
 
@@ -42,6 +37,7 @@ class NativeRun {
   RunResult run() {
     if (wait_for_boot()) {
       run_window();
+      wind_down();
     }
     std::optional<std::string> killer;
     for (const VmProcess& vm : vms_) {
@@ -61,6 +57,7 @@ class NativeRun {
     result.noise = noise(result);
     if (killer) {
       result.status = RunStatus::crash;
+      result.settling.reset();
       result.failure =
           fmt::format("the threads were ended by {}. --engine kvm shows where", *killer);
     } else if (stop_reason_ == StopReason::boot_timed_out) {
@@ -100,22 +97,44 @@ class NativeRun {
 
   void run_window() {
     Interval& window = recording_.window;
-    window.start = now() + config_.warm_up;
+    recording_.warm_up_start = now();
+    window.start = recording_.warm_up_start + config_.warm_up;
     window.end = window.start + config_.duration;
-    const Window seen = guest_window(window, recording_.scale, sample_count(config_));
+    const Window seen =
+        guest_window(recording_.warm_up_start, window, recording_.scale, sample_count(config_));
     recording_.grid = seen.grid;
     for (const VmProcess& vm : vms_) {
       vm.experiment().block().window = seen;
-      vm.enter(running);
+      vm.enter(arming);
     }
     while (now() < window.end && may_go_on()) {
-      sleep_while(vms_.front().link().phase, running, std::min<Nanos>(100ms, window.end - now()));
+      sleep_while(vms_.front().link().ending, 0, std::min<Nanos>(100ms, window.end - now()));
     }
     // The threads count on until they are killed, unless the window closes for them too.
     window.end = std::clamp(now(), window.start, window.end);
     for (const VmProcess& vm : vms_) {
       HardwareAtomics::store(vm.experiment().block().window.end.count, recording_.end().count,
                              Order::relaxed);
+    }
+  }
+
+  void wind_down() {
+    if (!may_go_on()) {
+      return;
+    }
+    for (const VmProcess& vm : vms_) {
+      vm.enter(winding_down);
+    }
+    const Instant deadline = now() + config_.timeout;
+    for (const VmProcess& vm : vms_) {
+      const std::atomic<u32>& ending = vm.link().ending;
+      const bool has_lock = vm.experiment().lock_count() != 0;
+      while (has_lock && ending == 0 && now() < deadline && may_go_on()) {
+        sleep_while(ending, 0, 100ms);
+      }
+      recording_.endings.push_back(!has_lock     ? Ending::not_watched
+                                   : ending == 0 ? Ending::timed_out
+                                                 : static_cast<Ending>(ending.load()));
     }
   }
 

@@ -78,8 +78,8 @@ void ThreadMachine::out(pvlab_port port, u32 value) {
     if (++link.ready == vm_state().boot->vcpu_count) {
       wake_sleepers(link.ready);
     }
-    while (link.phase == booting) {
-      sleep_while(link.phase, booting, 1h);
+    for (u32 phase = 0; (phase = link.phase) < running;) {
+      sleep_while(link.phase, phase, 1h);
     }
   }
 }

@@ -11,10 +11,10 @@
 
 namespace pvlab::native {
 
-enum Phase : u32 { booting, running, stopping };
+// The engine sets each, but for `running`, which the process sets once its timers are armed.
+enum Phase : u32 { booting, arming, running, winding_down, stopping };
 
 struct ThreadTimes {
-  Nanos observed{};  // the stretch of real time that the other two are parts of
   Nanos on_cpu{};
   Nanos asleep{};
 };
@@ -23,6 +23,7 @@ struct ThreadTimes {
 struct ProcessLink {
   std::atomic<u32> ready = 0;
   std::atomic<u32> phase = booting;
+  std::atomic<u32> ending = 0;  // an Ending, once the wind-down has one
   std::array<ThreadTimes, PVLAB_MAX_VCPUS> times{};
 };
 

@@ -1,26 +1,43 @@
 #include "vm_process.hpp"
 
+#include <deque>
 #include <thread>
 
 #include "guest/workloads/all.hpp"
 #include "lab/engines/own_lock/own_lock.hpp"
+#include "lab/experiment/instruments/wind_down.hpp"
 #include "lab/experiment/measure/setup.hpp"
 #include "lab/experiment/work_rate.hpp"
+#include "thread_clock.hpp"
 
 namespace pvlab::native {
 namespace {
 
 constexpr int lacks_resources = 3;
 
-std::vector<ThreadTimes> read_times(std::vector<std::thread>& threads,
-                                    const ThreadProgram& program) {
-  std::vector<ThreadTimes> times;
-  for (const CpuId cpu : IdRange<CpuId>(threads.size())) {
-    clockid_t clock{};
-    pthread_getcpuclockid(threads[number(cpu)].native_handle(), &clock);
-    times.push_back({read_clock(CLOCK_MONOTONIC), read_clock(clock), program.time_asleep(cpu)});
+void wait_for_phase(ProcessLink& link, Phase wanted) {
+  for (u32 phase = 0; (phase = link.phase) < wanted;) {
+    sleep_while(link.phase, phase, 1h);
   }
-  return times;
+}
+
+void wind_down(const ExperimentMemory& memory, const std::deque<ThreadClock>& clocks,
+               ProcessLink& link) {
+  WindDown vm(memory, static_cast<u32>(clocks.size()));
+  IdVector<CpuId, Nanos> own_times(clocks.size());
+  while (link.phase == winding_down) {
+    for (const CpuId cpu : own_times.ids()) {
+      const ThreadTimes times = clocks[number(cpu)].so_far();
+      const Nanos own = times.on_cpu + times.asleep;
+      vm.credit(cpu, own - std::exchange(own_times[cpu], own));
+    }
+    vm.notice_progress();
+    if (const std::optional<Ending> ending = vm.ending()) {
+      link.ending = static_cast<u32>(*ending);
+      return wake_sleepers(link.ending);
+    }
+    sleep_while(link.phase, winding_down, WindDown::first_turn);
+  }
 }
 
 // What a user's lock keeps in static storage stays untouched in this process, and so is fresh in
@@ -33,11 +50,11 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
 }
 
 [[noreturn]] void be_vm(const Config& config, VmId vm, const ThreadProgram& program,
-                        ExperimentBlock& block, ProcessLink& link) {
+                        const ExperimentMemory& memory, ProcessLink& link) {
   std::array<u8, PVLAB_MAX_VCPUS> nodes{};
   pvlab_boot_info boot = boot_info(config, vm, PVLAB_HYPERVISOR_NONE, host_tick_hertz());
   boot.vcpu_nodes = ThreadMachine::address_of(nodes.data());
-  boot.experiment = ThreadMachine::address_of(&block);
+  boot.experiment = ThreadMachine::address_of(&memory.block());
   boot.spin_exit_after = 0;
 
   IdVector<PcpuId, NodeId> host_nodes;
@@ -51,12 +68,17 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
   }
 
   std::vector<std::thread> threads;
+  std::deque<ThreadClock> clocks;
   try {
     for (const CpuId cpu : IdRange<CpuId>(config.shape.vcpus_per_vm)) {
       // A thread starts with its maker's affinity.
       const HostCpu& home = config.cpus[number(homes[config.shape.vcpu(vm, cpu)])];
       run_only_on(pinned ? std::span(&home, 1) : std::span(config.cpus));
-      threads.emplace_back([&, cpu] {
+      ThreadClock* clock = &clocks.emplace_back(program, cpu, memory.track(cpu, Context::task));
+      threads.emplace_back([&, cpu, clock] {
+        if (!clock->attach()) {
+          _exit(lacks_resources);
+        }
         program.attach(cpu, link);
         program.entry(boot);
       });
@@ -66,18 +88,22 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
     _exit(lacks_resources);
   }
 
-  while (link.phase == booting) {
-    sleep_while(link.phase, booting, 1h);
+  wait_for_phase(link, arming);
+  if (link.ready == config.shape.vcpus_per_vm) {
+    for (ThreadClock& clock : clocks) {
+      clock.arm(memory.block().window);
+    }
+    u32 phase = arming;
+    link.phase.compare_exchange_strong(phase, running);
+    wake_sleepers(link.phase);
+    wait_for_phase(link, winding_down);
+    if (memory.lock_count() != 0) {
+      wind_down(memory, clocks, link);
+    }
   }
-  sleep_while(link.phase, running, config.warm_up);
-  const std::vector<ThreadTimes> before = read_times(threads, program);
-  while (link.phase == running) {
-    sleep_while(link.phase, running, 1h);
-  }
-  const std::vector<ThreadTimes> after = read_times(threads, program);
-  for (std::size_t i = 0; i < threads.size(); ++i) {
-    link.times.at(i) = {after[i].observed - before[i].observed, after[i].on_cpu - before[i].on_cpu,
-                        after[i].asleep - before[i].asleep};
+  wait_for_phase(link, stopping);
+  for (std::size_t i = 0; i < clocks.size(); ++i) {
+    link.times.at(i) = clocks[i].in_window();
   }
   _exit(0);
 }
@@ -90,7 +116,7 @@ VmProcess::VmProcess(const Config& config, VmId vm)
       experiment_(place_experiment(block_.bytes(), config, vm, host_work_per_ms())) {
   new (link_.bytes().data()) ProcessLink;
   const ThreadProgram program = program_for(config.programs[vm], experiment_.block().plan);
-  process_.emplace([&]() -> int { be_vm(config, vm, program, experiment_.block(), link()); });
+  process_.emplace([&]() -> int { be_vm(config, vm, program, experiment_, link()); });
 }
 
 void VmProcess::enter(Phase phase) const {

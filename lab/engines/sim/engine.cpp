@@ -121,13 +121,13 @@ class Simulation {
     for (i64 samples = 0;;) {
       const Interval window = host_.hypervisor().window();
       const Instant now = instant_at(host_.now());
-      Instant next = window.end;
+      Instant next = never;
       if (window.start == never) {
         if (now > Instant{config_.timeout}) {
           return StopReason::boot_timed_out;
         }
         next = now + 1ms;
-      } else if (hooks.sample) {
+      } else if (hooks.sample && window.start + hooks.sample_every * samples < window.end) {
         if (now >= window.start + hooks.sample_every * samples) {
           take_sample(hooks);
           ++samples;

@@ -45,17 +45,17 @@ bool Host::run_until(SimTime time, u64 budget) {
       continue;
     }
     now_ = std::max(now_, pause_at_);
-    if (pause_at_ != edge || before_window_) {
+    if (pause_at_ != edge || window_end_) {
       return pause_at_ != edge;
     }
-    before_window_ = caches_.counts();
+    (window_start_ ? window_end_ : window_start_) = Tally{caches_.counts(), events_};
   }
   return true;
 }
 
 SimTime Host::window_edge() const {
   const Interval window = hypervisor_.window();
-  return time_at(before_window_ ? window.end : window.start);
+  return time_at(window_end_ ? hypervisor_.end() : window_start_ ? window.end : window.start);
 }
 
 // Idle pCPUs and spinners need no fibre, so their events are handled on whichever stack is in use.
@@ -161,10 +161,12 @@ void Host::count_failed_stores(u64 in_a_row) {
 
 ModelCounts Host::counts() const {
   ModelCounts counts = counts_;
-  const TransferCounts before = before_window_.value_or(caches_.counts());
-  counts.transfers_within = caches_.counts().within - before.within;
-  counts.transfers_across = caches_.counts().across - before.across;
-  counts.events = events_;
+  const Tally present{caches_.counts(), events_};
+  const TransferCounts before = window_start_.value_or(present).transfers;
+  const Tally after = window_end_.value_or(present);
+  counts.transfers_within = after.transfers.within - before.within;
+  counts.transfers_across = after.transfers.across - before.across;
+  counts.events = after.events;
   return counts;
 }
 

@@ -99,8 +99,13 @@ class Host final : Mechanism {
   [[nodiscard]] ModelCounts counts() const;
 
  private:
+  struct Tally {
+    TransferCounts transfers;
+    u64 events;
+  };
+
   Fibre& next_fibre();
-  // The next start or end of the measured window.
+  // The next start or end of the measured window, or else the end of the run.
   [[nodiscard]] SimTime window_edge() const;
   void wake_watchers(Line& line, Seat writer, SimTime start);
   void wrote(const void* address) override;
@@ -124,7 +129,8 @@ class Host final : Mechanism {
   SimTime pause_at_{};
   u64 pause_after_ = 0;
   u64 events_ = 0;
-  std::optional<TransferCounts> before_window_;
+  std::optional<Tally> window_start_;
+  std::optional<Tally> window_end_;
   ModelCounts counts_;
 };
 

@@ -129,33 +129,6 @@ class WatchedRun {
   std::string account_;
 };
 
-// All but one of its vCPUs, which may be the holder, have waited through half of the run.
-bool seems_stuck(const RunResult& result, VmId vm) {
-  const auto stuck = std::ranges::count_if(result.vcpus, [&](const VcpuResult& vcpu) {
-    return vcpu.vm == vm && vcpu.longest_wait > result.elapsed / 2;
-  });
-  return result.config.programs[vm].lock.own &&
-         stuck >= std::max<i64>(result.config.shape.vcpus_per_vm - 1, 1);
-}
-
-// Simulated runs are mostly too short to tell a hang from a long wait. But the same run can be made
-// again for longer, and a stuck machine costs next to nothing to simulate.
-void look_further_for_hang(RunResult& result, const RunHooks& hooks) {
-  for (const VmId vm : result.vms.ids()) {
-    if (result.status != RunStatus::ok || !seems_stuck(result, vm)) {
-      continue;
-    }
-    Config longer = result.config;
-    longer.duration += 200ms * (1 + longer.shape.total_vcpus() / longer.cpus.size());
-    const RunResult further = WatchedRun(longer).run({.should_stop = hooks.should_stop});
-    if (further.status == RunStatus::hang &&
-        further.vms[vm].acquisitions == result.vms[vm].acquisitions) {
-      result.status = RunStatus::hang;
-      result.failure = further.failure;
-    }
-  }
-}
-
 }  // namespace
 
 RunResult run(const Config& config, const RunHooks& hooks) {
@@ -163,9 +136,7 @@ RunResult run(const Config& config, const RunHooks& hooks) {
                            [](const VmProgram& program) { return program.lock.own != nullptr; })) {
     return run(config, hooks, built_in_entry);
   }
-  RunResult result = WatchedRun(config).run(hooks);
-  look_further_for_hang(result, hooks);
-  return result;
+  return WatchedRun(config).run(hooks);
 }
 
 }  // namespace pvlab::sim

@@ -71,6 +71,7 @@ struct SimMachine {
   template <class T>
   using Same = std::type_identity_t<T>;
   static constexpr u32 max_cpus = 1024;
+  static constexpr bool is_simulated = true;
 
   template <class T>
   static T read(const T& data) {
@@ -161,7 +162,10 @@ struct SimMachine {
   static guest::VmState& vm_state() { return *self().vm_state; }
   static Ticks now() { return self().read_clock(); }
   static void work(u64 units) { self().work(units); }
-  static void delay(u64 pauses) { self().pause(pauses); }
+  static void delay(u64 pauses) {
+    guest::Probes<SimMachine>::count_spins(pauses);
+    self().pause(pauses);
+  }
 
   static i64 call(pvlab_call_number call, u64 arg0 = 0, u64 arg1 = 0, u64 arg2 = 0) {
     return self().call(call, {arg0, arg1, arg2});

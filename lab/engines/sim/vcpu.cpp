@@ -131,8 +131,11 @@ u32 Vcpu::in(u16 port) {
 
 void Vcpu::take_forced_exit() {
   exit([&](Instant now) {
-    host_.hypervisor().count_exit(
-        vcpu_, time_ >= pcpu_->until ? ExitReason::timer : ExitReason::interrupt, now);
+    if (time_ >= pcpu_->until) {
+      host_.hypervisor().timer_exit(vcpu_, {now, now});
+    } else {
+      host_.hypervisor().count_exit(vcpu_, ExitReason::interrupt, now);
+    }
   });
 }
 

@@ -35,6 +35,11 @@ class ExperimentMemory {
     __atomic_store_n(&block_->armed_from[static_cast<u32>(point)], from.count, __ATOMIC_RELAXED);
   }
 
+  // For a vCPU that has just left its CPU. The sampled meter would miss that part of its wait.
+  void time_wait_exactly(CpuId cpu, Ticks now) const {
+    layout_.track(*block_, cpu, Context::task).time_exactly_from(now);
+  }
+
   // Of a vCPU that is not running. Holding any lock outranks waiting for another.
   [[nodiscard]] Activity activity(CpuId cpu) const {
     const Activity task = track(cpu, Context::task).activity;

@@ -65,7 +65,7 @@ void Injector::trapped(VcpuId vcpu, GuestAddress address, Instant now) {
 
 void Injector::serve_claim(VcpuId vcpu, Timetable& timetable, Instant now) {
   count_hit(vcpu);
-  hypervisor_.preempt_until(vcpu, now, now + timetable.plan().length);
+  suspend(vcpu, now, now + timetable.plan().length);
   // An arming lasts until the next is due, so this claim was for the latest.
   for (timetable.advance(); timetable.due() <= now; timetable.advance()) {
     ++vms_[shape_.vm_of(vcpu)].counts.missed;
@@ -147,12 +147,18 @@ void Injector::preempt(const Timed& timed, Instant now) {
   const Instant until = (state == VcpuState::running ? now : timed.due) + length;
   if (state == VcpuState::running || (state == VcpuState::runnable && until > now)) {
     count_hit(timed.vcpu);
-    hypervisor_.preempt_until(timed.vcpu, now, until);
+    suspend(timed.vcpu, now, until);
   } else if (was_queued) {
     count_hit(timed.vcpu);
   } else {
     ++vms_[shape_.vm_of(timed.vcpu)].counts.missed;
   }
+}
+
+// What lies beyond the window would only hold up the wind-down.
+void Injector::suspend(VcpuId vcpu, Instant now, Instant until) {
+  const Instant end = hypervisor_.window().end;
+  hypervisor_.preempt_until(vcpu, now, now < end ? std::min(until, end) : until);
 }
 
 void Injector::count_hit(VcpuId vcpu) {

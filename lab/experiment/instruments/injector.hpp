@@ -62,6 +62,7 @@ class Injector {
   void schedule(VcpuId vcpu, std::size_t index);
   void preempt(const Timed& timed, Instant now);
   void serve_claim(VcpuId vcpu, Timetable& timetable, Instant now);
+  void suspend(VcpuId vcpu, Instant now, Instant until);
   void count_hit(VcpuId vcpu);
 
   Hypervisor& hypervisor_;

@@ -2,14 +2,19 @@
 
 namespace pvlab {
 
-Window guest_window(Interval measured, const TickScale& scale, u64 sample_count) {
+Window guest_window(Instant warm_up_start, Interval measured, const TickScale& scale,
+                    u64 sample_count) {
   const Ticks start = scale.reading_at(measured.start);
   const Ticks end = scale.reading_at(measured.end);
   const u64 count = std::min(sample_count, (end - start).count);
+  const Ticks first = scale.reading_at(warm_up_start);
+  const u64 ticks = std::max<u64>((end - first).count, progress_bin_count + 1);
   return {start,
           end,
           {start, count == 0 ? 1 : (end - start).count / count, count},
-          scale.reading_at(Instant{Nanos{long_acquisition_ns}}) - scale.origin};
+          scale.reading_at(Instant{Nanos{long_acquisition_ns}}) - scale.origin,
+          first,
+          static_cast<u64>((__uint128_t{progress_bin_count} << 64U) / ticks) + 1};
 }
 
 Instruments::Instruments(Hypervisor& hypervisor, InstrumentSettings settings, TickScale scale,
@@ -23,6 +28,8 @@ Instruments::Instruments(Hypervisor& hypervisor, InstrumentSettings settings, Ti
   hypervisor.observe(*this);
   if (experiments.empty()) {
     open_window(Instant{});
+    // The engine ends it, which can tell a time-out from a process that was suspended.
+    hypervisor.run_on_until(settings_.longest_wind_down > 0ns ? never : hypervisor.end());
   } else {
     hypervisor.set_window({never, never});
   }
@@ -32,6 +39,9 @@ Recording Instruments::finish() {
   recording_.window = hypervisor_.window();
   injector_.finish(recording_.window.end);
   hypervisor_.finish();
+  if (wind_down_) {
+    recording_.endings = wind_down_->endings();
+  }
   for (const VmId vm : IdRange<VmId>(recording_.shape.vms)) {
     recording_.injections.push_back(injector_.counts(vm));
   }
@@ -41,7 +51,35 @@ Recording Instruments::finish() {
   return std::move(recording_);
 }
 
+void Instruments::dispatching(PcpuId pcpu, Instant now) {
+  wind_down_if_due(now);
+  if (wind_down_) {
+    wind_down_->look(now);
+  } else {
+    injector_.fire(pcpu, now);
+  }
+}
+
+Instant Instruments::next_due(std::optional<VcpuId> vcpu) const {
+  return wind_down_ ? wind_down_->next_look()
+                    : std::min(injector_.next_due(vcpu), wind_down_start_);
+}
+
+void Instruments::wind_down_if_due(Instant now) {
+  if (now >= wind_down_start_ && !wind_down_) {
+    injector_.finish(wind_down_start_);
+    wind_down_.emplace(hypervisor_, recording_.experiments, now);
+  }
+}
+
 void Instruments::spell_ended(VcpuId vcpu, VcpuState state, Interval time) {
+  if (wind_down_ && !is_stolen(state)) {
+    wind_down_->credit(vcpu, time);
+  }
+  if (state == VcpuState::running && !recording_.experiments.empty()) {
+    recording_.experiments[recording_.shape.vm_of(vcpu)].time_wait_exactly(
+        recording_.shape.cpu_of(vcpu), recording_.scale.reading_at(time.end));
+  }
   recorder_.add(Spell{time, hypervisor_.account(vcpu).times.steal, vcpu,
                       hypervisor_.scheduler().pcpu_of(vcpu), state},
                 hypervisor_.window());
@@ -75,7 +113,10 @@ void Instruments::signalled(SignalKind kind, VcpuId sender, VcpuId target, Insta
   recorder_.add(Signal{now, absent, sender, target, kind}, hypervisor_.window());
 }
 
-void Instruments::timer_fired(VcpuId /*vcpu*/, Interval exit) {
+void Instruments::timer_fired(VcpuId vcpu, Interval exit) {
+  if (wind_down_) {
+    wind_down_->credit(vcpu, {hypervisor_.scheduler().state_since(vcpu), exit.start});
+  }
   if (hypervisor_.window().contains(exit.end)) {
     timer_lateness_.add(static_cast<u64>(exit.length().count()));
   }
@@ -89,6 +130,7 @@ bool Instruments::port_written(VcpuId vcpu, u16 port, u32 value, Instant now) {
   if (value == probe_ready && hypervisor_.window().start == never) {
     arrive_at_barrier(vcpu, now);
   } else if (value < probe_point_count) {
+    wind_down_if_due(now);
     injector_.claimed(vcpu, static_cast<ProbePoint>(value), now);
   }
   return true;
@@ -105,8 +147,14 @@ void Instruments::arrive_at_barrier(VcpuId vcpu, Instant now) {
     return;
   }
   open_window(now + settings_.warm_up);
+  recording_.warm_up_start = now;
+  if (settings_.longest_wind_down > 0ns &&
+      std::ranges::any_of(recording_.experiments, &ExperimentMemory::lock_count)) {
+    wind_down_start_ = hypervisor_.window().end;
+    hypervisor_.run_on_until(wind_down_start_ + settings_.longest_wind_down);
+  }
   const Window window =
-      guest_window(hypervisor_.window(), recording_.scale, settings_.sample_count);
+      guest_window(now, hypervisor_.window(), recording_.scale, settings_.sample_count);
   recording_.grid = window.grid;
   for (const ExperimentMemory& memory : recording_.experiments) {
     memory.block().window = window;

@@ -1,9 +1,10 @@
 // What the lab adds to the hypervisor: the built-in guest's starting barrier, aimed preemptions,
-// and the notes from which a run is measured.
+// the wind-down, and the notes from which a run is measured.
 #pragma once
 
 #include "injector.hpp"
 #include "recorder.hpp"
+#include "wind_down_watch.hpp"
 
 namespace pvlab {
 
@@ -12,6 +13,7 @@ struct InstrumentSettings {
   // For the built-in guest, from its starting barrier. An image is measured from launch to end.
   Nanos warm_up{};
   Nanos duration{};
+  Nanos longest_wind_down{};
   u64 sample_count = 0;
   u32 trace_capacity = 0;
 };
@@ -36,6 +38,7 @@ struct SampledSteal {
 // What a finished run left behind.
 struct Recording {
   VmShape shape;
+  Instant warm_up_start{};
   Interval window;
   TickScale scale;
   SampleGrid grid;
@@ -43,6 +46,7 @@ struct Recording {
   bool sees_preemption = true;
   IdVector<VmId, ExperimentMemory> experiments;  // empty for an image
   IdVector<VmId, InjectionCounts> injections;
+  IdVector<VmId, Ending> endings;  // empty if the run did not get that far
   IdVector<VcpuId, VcpuAccount> accounts;
   IdVector<VcpuId, SampledSteal> preempted;
 
@@ -50,7 +54,8 @@ struct Recording {
 };
 
 // The window that the guest sees for `measured`.
-Window guest_window(Interval measured, const TickScale& scale, u64 sample_count);
+Window guest_window(Instant warm_up_start, Interval measured, const TickScale& scale,
+                    u64 sample_count);
 
 class Instruments final : HypervisorObserver {
  public:
@@ -72,20 +77,20 @@ class Instruments final : HypervisorObserver {
   void spell_ended(VcpuId vcpu, VcpuState state, Interval time) override;
   void signalled(SignalKind kind, VcpuId sender, VcpuId target, Instant now) override;
   void timer_fired(VcpuId vcpu, Interval exit) override;
-  void dispatching(PcpuId pcpu, Instant now) override { injector_.fire(pcpu, now); }
-  [[nodiscard]] Instant next_due(std::optional<VcpuId> vcpu) const override {
-    return injector_.next_due(vcpu);
-  }
+  void dispatching(PcpuId pcpu, Instant now) override;
+  [[nodiscard]] Instant next_due(std::optional<VcpuId> vcpu) const override;
   bool port_written(VcpuId vcpu, u16 port, u32 value, Instant now) override;
   [[nodiscard]] bool has_breakpoint(VmId vm, GuestAddress address) const override {
     return injector_.has_trap(vm, address);
   }
   void breakpoint_hit(VcpuId vcpu, GuestAddress address, Instant now) override {
+    wind_down_if_due(now);
     injector_.trapped(vcpu, address, now);
   }
 
   void open_window(Instant start);
   void arrive_at_barrier(VcpuId vcpu, Instant now);
+  void wind_down_if_due(Instant now);
   void sample_steal(VcpuId vcpu, Interval time);
 
   Hypervisor& hypervisor_;
@@ -93,6 +98,8 @@ class Instruments final : HypervisorObserver {
   Recording recording_;
   Recorder recorder_;
   Injector injector_;
+  Instant wind_down_start_ = never;
+  std::optional<WindDownWatch> wind_down_;
   Histogram timer_lateness_;
   u32 at_barrier_ = 0;
 };

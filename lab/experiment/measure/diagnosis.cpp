@@ -24,6 +24,9 @@ class Diagnosis {
                                          end->cause, inspector_.details(end->vcpu)));
     } else if (end->kind == VmEnd::Kind::deadlocked) {
       hang("the guest hangs: no vCPU can run, and nothing can wake one", vm);
+      if (!result_.config.image) {
+        result_.liveness = Liveness::deadlocked;
+      }
     } else {
       result_.guest_exit_code = end->exit_code;
       if (end->exit_code == 0) {
@@ -67,6 +70,7 @@ class Diagnosis {
       text.pop_back();
     }
     result_.status = status;
+    result_.settling.reset();
     result_.failure = std::move(text);
   }
 

@@ -4,7 +4,6 @@
 namespace pvlab {
 namespace {
 
-constexpr Nanos stuck_after = 100ms;
 // With fewer, a share's standard error can exceed 5 points.
 constexpr u64 fewest_instants = 100;
 
@@ -98,44 +97,6 @@ std::optional<LockTime> sample_lock_time(const Recording& recording, VmId vm) {
     time.held_running += *std::exchange(time.held_preempted, std::nullopt);
   }
   return time;
-}
-
-bool is_hung(const Recording& recording, VmId vm) {
-  const IdRange<CpuId> cpus(recording.shape.vcpus_per_vm);
-  Ticks last_progress;
-  for (const CpuId cpu : cpus) {
-    const Track& task = recording.experiments[vm].track(cpu, Context::task);
-    const Track& handler = recording.experiments[vm].track(cpu, Context::interrupt);
-    const auto in_lock_code = [](const Track& track) {
-      return track.activity == Activity::waiting || track.activity == Activity::releasing;
-    };
-    const bool is_stuck = handler.activity == Activity::outside
-                              ? in_lock_code(task) || task.awaits_answers != 0
-                              : in_lock_code(handler);
-    if (!is_stuck) {
-      return false;
-    }
-    for (const Track* track : {&task, &handler}) {
-      last_progress = std::max({last_progress, track->current.requested, track->current.released});
-    }
-  }
-
-  const Instants instants(recording);
-  const std::size_t first = instants.first_from(last_progress);
-  for (const CpuId cpu : cpus) {
-    const VcpuId vcpu = recording.shape.vcpu(vm, cpu);
-    const VcpuAccount& account = recording.accounts[vcpu];
-    const std::vector<bool> preempted = instants.covered_by(recording.preempted[vcpu].spells);
-    const auto own_instants =
-        std::count(preempted.begin() + static_cast<i64>(first), preempted.end(), false);
-    Nanos own_time = recording.sees_preemption ? recording.window.length()
-                                               : account.times.run + account.times.halt;
-    own_time = own_time / std::max<i64>(static_cast<i64>(instants.size()), 1) * own_instants;
-    if (own_time < stuck_after) {
-      return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace pvlab

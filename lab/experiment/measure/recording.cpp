@@ -1,10 +1,11 @@
 #include "recording.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
+#include "judgement.hpp"
+#include "lab/experiment/work_rate.hpp"
 #include "percentile.hpp"
+#include "settling.hpp"
 #include "setup.hpp"
 
 namespace pvlab {
@@ -192,28 +193,34 @@ VcpuResult measure_vcpu(const Config& config, const Recording& recording, VcpuId
   return vcpu;
 }
 
-void judge(RunResult& result, const Recording& recording) {
-  for (const VmId vm : recording.experiments.ids()) {
-    const std::string lock = result.config.programs[vm].lock.spec +
-                             (result.vms.size() > 1 ? fmt::format(" in VM {}", number(vm)) : "");
-    if (const u64 violations = result.vms[vm].violations; violations != 0) {
-      result.status = RunStatus::violation;
-      result.failure = fmt::format(
-          "{} broke mutual exclusion: {} times a vCPU found another in the critical section", lock,
-          violations);
-      return;
-    }
-    if (is_hung(recording, vm)) {
-      result.status = RunStatus::hang;
-      result.failure = fmt::format(
-          "{} hangs: every vCPU has had its turn for over 100 ms, and none has got the lock", lock);
+// Of a vCPU's cycle, or of the lock's if that is more: one reading falls inside each hold.
+std::optional<double> meter_share(const RunResult& result, const Recording& recording) {
+  const Config& config = result.config;
+  double running = 0;
+  double lock_seconds = 0;
+  for (const VcpuResult& vcpu : result.vcpus) {
+    if (!config.image && recording.experiments[vcpu.vm].lock_count() != 0) {
+      running += in_seconds(vcpu.times.run);
     }
   }
+  for (const ExperimentMemory& memory : recording.experiments) {
+    lock_seconds += memory.lock_count() * in_seconds(result.elapsed);
+  }
+  if (running == 0 || config.meter == MeterKind::sampled) {
+    return std::nullopt;
+  }
+  const std::chrono::duration<double> reading =
+      config.machine ? config.machine->core.clock_read : host_clock_reading_time();
+  const double readings = static_cast<double>(result.total.acquisitions) * reading.count();
+  return std::min(1.0, std::max(3 * readings / running, readings / lock_seconds));
 }
 
 }  // namespace
 
 std::optional<Acquisition> unfinished(const Track& track) {
+  if (track.timing == Timing::untimed) {
+    return std::nullopt;
+  }
   Acquisition current = track.current;
   switch (track.activity) {
     case Activity::waiting:
@@ -252,7 +259,9 @@ RunResult measure(const Config& config, const Recording& recording) {
     result.vms.push_back(sum.figures(recording));
   }
   result.total = total.figures(recording);
+  result.meter_share = meter_share(result, recording);
   judge(result, recording);
+  result.settling = settling_of(result, recording);
   return result;
 }
 

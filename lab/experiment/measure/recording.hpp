@@ -14,8 +14,5 @@ std::optional<Acquisition> unfinished(const Track& track);
 
 // In lock_time.cpp. Nothing if the run was cut short before it had passed enough sampled instants.
 std::optional<LockTime> sample_lock_time(const Recording& recording, VmId vm);
-// True if every vCPU has had ample time of its own inside the lock's code, or waiting for answers
-// to an IPI, and none got through.
-bool is_hung(const Recording& recording, VmId vm);
 
 }  // namespace pvlab

@@ -6,6 +6,7 @@
 #include "lab/options/machines.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/options/selection.hpp"
+#include "lab/runs/unreached.hpp"
 #include "lab/text/cpu_list.hpp"
 #include "remarks.hpp"
 #include "report.hpp"
@@ -126,6 +127,17 @@ Json vcpu_entry(const Config& config, const VcpuResult& vcpu) {
   return entry;
 }
 
+// Of a run or of a contender.
+void add_judgement(Json& entry, std::optional<Settling> settling,
+                   std::optional<Liveness> liveness) {
+  const bool settled = settling == Settling::settled;
+  entry["settled"] = settling ? Json(settled) : Json();
+  entry["unsettled_because"] =
+      settling && !settled ? Json(settling_names.at(static_cast<std::size_t>(*settling))) : Json();
+  entry["liveness"] =
+      liveness ? Json(liveness_names.at(static_cast<std::size_t>(*liveness))) : Json();
+}
+
 // `contender` has the figures of all VMs together, or of that one.
 void add_summary_figures(Json& entry, const Contender& contender, std::optional<VmId> vm) {
   const Digest& digest = contender.digest;
@@ -133,6 +145,10 @@ void add_summary_figures(Json& entry, const Contender& contender, std::optional<
       contender.to_best ? contender.to_best->interval : std::nullopt;
   entry["acquisitions_per_s"]["mean"] = figure(digest.throughput, &Sample::mean);
   entry["acquisitions_per_s"]["deviation"] = figure(digest.throughput, &Sample::deviation);
+  Json& states = entry["states"] = Json::array();
+  for (const Sample& state : digest.states ? *digest.states : std::span<const Sample>()) {
+    states.push_back({{"runs", state.count}, {"acquisitions_per_s", state.mean}});
+  }
   entry["operations_per_s"]["mean"] = figure(digest.operations, &Sample::mean);
   entry["operations_per_s"]["deviation"] = figure(digest.operations, &Sample::deviation);
   entry["ratio_to_best"]["value"] = figure(contender.to_best, &Ratio::value);
@@ -161,6 +177,9 @@ Json summary_entry(const ScenarioSummary& scenario, std::size_t index) {
   entry["repetitions"] = contender.runs.size();
   add_summary_figures(entry, contender, std::nullopt);
   entry["lost_because"] = figure(why_it_lost(scenario, contender));
+  add_judgement(entry, contender.settling, contender.liveness);
+  const std::optional<Unreached> unreached = unreached_difference(scenario, contender);
+  entry["not_told_apart_from"] = figure(unreached, &Unreached::rival);
   entry["vms"] = Json::array();
   for (const VmId vm : config.programs.ids()) {
     Json& alone = entry["vms"].emplace_back(program_entry(config, vm));
@@ -206,6 +225,11 @@ Json run_entry(const Measurement& run) {
   entry["guest_exit_code"] = figure(result.guest_exit_code);
   entry["failure"] = result.failure.empty() ? Json() : Json(result.failure);
   entry["command"] = rerun_command(result.config);
+  add_judgement(entry, result.settling, result.liveness);
+  entry["warm_up_chosen"] = result.config.chooses_warm_up;
+  entry["duration_chosen"] = result.config.chooses_duration;
+  entry["meter_share"] = figure(result.meter_share);
+  entry["unreached_parameters"] = unreached_parameters(result);
   entry["vms"] = Json::array();
   for (const VmId vm : result.vms.ids()) {
     entry["vms"].push_back(vm_entry(result, vm));

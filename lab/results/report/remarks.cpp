@@ -5,8 +5,10 @@
 #include <array>
 #include <cmath>
 
+#include "lab/experiment/liveness.hpp"
 #include "lab/options/programs.hpp"
 #include "lab/options/selection.hpp"
+#include "lab/runs/doubts.hpp"
 #include "lab/text/numbers.hpp"
 
 namespace pvlab {
@@ -14,9 +16,6 @@ namespace {
 
 enum Part : u8 { held, preempted, stalled, unwanted };
 using Parts = std::array<double, 4>;
-
-// No handover between running CPUs takes this long.
-constexpr double longest_handover_seconds = 10e-6;
 
 Parts shares_of(const Contender& contender) {
   const LockShares& time = contender.digest.lock_time.value();
@@ -78,8 +77,11 @@ std::optional<std::string> why_it_lost(const ScenarioSummary& scenario,
   if (worst == unwanted) {
     return "no running vCPU wanted it for " + cost;
   }
-  if (own[stalled] > longest_handover_seconds && contender.digest.steal.value_or(0) > 0.05) {
+  if (own[stalled] > in_seconds(longest_handover) && contender.digest.steal.value_or(0) > 0.05) {
     return "the next in line was preempted: free with waiters for " + share;
+  }
+  if (own[stalled] > in_seconds(longest_handover)) {
+    return "it stood free while running vCPUs waited, for " + share;
   }
   return "slower handovers: free with waiters for " + cost;
 }
@@ -87,6 +89,9 @@ std::optional<std::string> why_it_lost(const ScenarioSummary& scenario,
 Cell standing_of(const ScenarioSummary& scenario, const Contender& contender) {
   if (scenario.contenders.size() == 1) {
     return {};
+  }
+  if (contender.status == RunStatus::ok && !contender.can_be_ranked()) {
+    return {contender.is_unsettled() ? "unsettled" : "two states", Tone::poor};
   }
   if (!contender.to_best) {
     return {contender.status == RunStatus::ok ? no_figure : name_of(contender.status), Tone::bad};
@@ -129,8 +134,13 @@ std::vector<std::string> remarks_on(const ScenarioSummary& scenario, const Conte
   } else if (contender.status != RunStatus::ok) {
     found.push_back("ended with the status " + name_of(contender.status));
   }
+  std::ranges::move(doubts_about(scenario, contender), std::back_inserter(found));
+  const bool has_collapsed =
+      contender.status == RunStatus::ok && contender.liveness == Liveness::collapsed;
   if (const std::optional<std::string> reason = why_it_lost(scenario, contender)) {
     found.push_back(*reason);
+  } else if (has_collapsed && scenario.contenders.size() == 1) {
+    found.emplace_back("collapsed, but does not hang: the lock mostly waited for a preempted vCPU");
   }
   // A lock that is preempted less often than its rivals has an advantage that the reader should
   // see.

@@ -17,11 +17,42 @@ namespace {
 
 using RowKey = std::pair<std::string, Conditions>;
 
+constexpr std::array time_conditions{"warm_up_ns", "duration_ns"};
+
 // A change to a machine's profile is one of the things that a baseline should show.
 RowKey key_of(const SavedReport& stored, const Contender& contender) {
   Conditions conditions = stored.conditions_of(contender);
   conditions.erase("machine_values");
   return {contender.name, conditions};
+}
+
+// A time that pvlab chose pairs with any other.
+bool times_match(const RowKey& before, const RowKey& now) {
+  return std::ranges::all_of(time_conditions, [&](const char* key) {
+    const auto value = [&](const RowKey& row) {
+      const auto found = row.second.find(key);
+      return found == row.second.end() ? "" : found->second;
+    };
+    return value(before) == value(now) || value(before) == chosen_time_condition ||
+           value(now) == chosen_time_condition;
+  });
+}
+
+RowKey without_times(RowKey key) {
+  for (const char* time : time_conditions) {
+    key.second.erase(time);
+  }
+  return key;
+}
+
+std::string note_on_method(const Contender& old, const Contender& current, bool same_times) {
+  if (old.is_unsettled() || current.is_unsettled()) {
+    return "some runs had not settled";
+  }
+  if (old.settling.has_value() != current.settling.has_value() && old.status == current.status) {
+    return "the method differs: one side is from a release that did not wait for runs to settle";
+  }
+  return same_times ? "" : "the method differs: pvlab chose the times of only one side";
 }
 
 u64 first_seed(const Contender& contender) { return contender.runs.front()->config.seed; }
@@ -39,8 +70,8 @@ ChangeKind judge(const Contender& old, const Contender& current, const Change& c
   if (is_failure(old.status) != is_failure(current.status)) {
     return is_failure(current.status) ? ChangeKind::broke : ChangeKind::mended;
   }
-  if (old.status != RunStatus::ok || current.status != RunStatus::ok || !change.before ||
-      !change.now || was_starved(old) || was_starved(current)) {
+  if (!old.can_be_ranked() || !current.can_be_ranked() || !change.before || !change.now ||
+      was_starved(old) || was_starved(current)) {
     return ChangeKind::unjudged;
   }
   const Sample& before = *change.before;
@@ -113,12 +144,25 @@ std::vector<Change> changes_between(const SavedReport& baseline, const SavedRepo
       old_rows[key_of(baseline, contender)].emplace(first_seed(contender), &contender);
     }
   }
+  std::multimap<RowKey, RowKey> old_keys;
+  for (const auto& [key, by_seed] : old_rows) {
+    old_keys.emplace(without_times(key), key);
+  }
+  const auto partner_of = [&](const RowKey& key) {
+    auto found = old_rows.find(key);
+    for (auto [old, end] = old_keys.equal_range(without_times(key));
+         found == old_rows.end() && old != end; ++old) {
+      found = times_match(old->second, key) ? old_rows.find(old->second) : found;
+    }
+    return found;
+  };
   std::vector<Change> changes;
   std::set<RowKey> paired;
   for (const ScenarioSummary& scenario : stored.report().scenarios) {
     for (const Contender& contender : scenario.contenders) {
       Change& change = changes.emplace_back(row_of(scenario, contender, ChangeKind::added));
-      if (const auto found = old_rows.find(key_of(stored, contender)); found != old_rows.end()) {
+      const RowKey key = key_of(stored, contender);
+      if (const auto found = partner_of(key); found != old_rows.end()) {
         const auto& by_seed = found->second;
         const auto same_seed = by_seed.find(first_seed(contender));
         const Contender& old = *(same_seed == by_seed.end() ? by_seed.begin() : same_seed)->second;
@@ -128,6 +172,7 @@ std::vector<Change> changes_between(const SavedReport& baseline, const SavedRepo
           change.ratio = ratio_of(*change.now, *change.before);
         }
         change.kind = judge(old, contender, change, threshold);
+        change.note = note_on_method(old, contender, found->first == key);
       }
     }
   }
@@ -150,11 +195,18 @@ std::string render_changes(std::span<const Change> changes, double threshold, Co
     grid.add_group("now", {"mean", "sd"});
     grid.add_group("", {"change"});
     grid.add_group("", {""}, Grid::Align::left);
+    std::map<std::string, std::vector<std::string>> names_by_note;
     for (; row != changes.end() && row->scenario == first.scenario; ++row) {
       grid.add_row(cells_of(*row));
+      names_by_note[row->note].push_back(printable(row->name));
     }
+    names_by_note.erase("");
     text += mail_paragraph(first.scenario + (first.simulated ? " (simulated)" : "")) +
-            grid.render(colour, mail_width) + "\n";
+            grid.render(colour, mail_width);
+    for (const auto& [note, names] : names_by_note) {
+      text += mail_paragraph(fmt::format("For {}, {}.", join(names, ", "), note));
+    }
+    text += "\n";
   }
   return text + mail_paragraph(fmt::format(
                     "Against the baseline: {}. Means are acquisitions or IPI rounds a second. A "

@@ -15,7 +15,7 @@ enum class ChangeKind : u8 {
   slower,
   broke,     // it ended well before, and fails now
   mended,    // the other way round
-  unjudged,  // nothing tells the noise, or it fails in both
+  unjudged,  // nothing tells the noise, it fails in both, or it has not settled
   added,
   removed,
 };
@@ -29,6 +29,7 @@ struct Change {
   std::optional<Sample> now;
   std::optional<Ratio> ratio;
   ChangeKind kind = ChangeKind::unjudged;
+  std::string note;  // empty if both sides were measured alike, and had settled
 };
 
 std::string name_of(ChangeKind kind);

@@ -29,6 +29,7 @@ Json change_entry(const Change& change) {
   entry["ratio"]["value"] = figure(change.ratio, &Ratio::value);
   entry["ratio"]["low"] = figure(interval, &Bounds::low);
   entry["ratio"]["high"] = figure(interval, &Bounds::high);
+  entry["note"] = change.note.empty() ? Json() : Json(change.note);
   return entry;
 }
 

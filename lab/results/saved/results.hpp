@@ -16,6 +16,8 @@ namespace pvlab {
 // What a run was asked to do, but for its lock and its seed, by the keys of the JSON's `config`.
 // Defaults are left out, so that an option that a later release adds makes no difference.
 using Conditions = std::map<std::string, std::string>;
+// In place of a time that pvlab chose.
+inline constexpr const char* chosen_time_condition = "chosen";
 
 struct SavedRun {
   Measurement measurement;

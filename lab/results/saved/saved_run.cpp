@@ -136,6 +136,13 @@ Conditions conditions_of(const JsonView& saved, const Config& config) {
   for (const char* key : {"lock", "seed", "cpu_list", "kvm_device", "timeout_ns"}) {
     conditions.erase(key);
   }
+  // Repetitions may each have had times of their own.
+  if (config.chooses_warm_up) {
+    conditions["warm_up_ns"] = chosen_time_condition;
+  }
+  if (config.chooses_duration) {
+    conditions["duration_ns"] = chosen_time_condition;
+  }
   std::erase_if(conditions, [](const auto& condition) { return condition.second.empty(); });
   if (const auto values = conditions.find("machine_values"); values != conditions.end()) {
     values->second = checksum(values->second);
@@ -173,11 +180,33 @@ RunStatus status_of(const JsonView& saved) {
   return static_cast<RunStatus>(index_of_name(saved.required().text(), names, "status"));
 }
 
+// A later release may have more names.
+template <class Enum>
+Enum named_or_unknown(const JsonView& saved, std::span<const char* const> names) {
+  const auto found = std::ranges::find(names, saved.text());
+  return found == names.end() ? Enum::unknown : static_cast<Enum>(found - names.begin());
+}
+
+void restore_judgement(const JsonView& saved, RunResult& result) {
+  result.config.chooses_warm_up = saved["warm_up_chosen"].flag();
+  result.config.chooses_duration = saved["duration_chosen"].flag();
+  if (saved["settled"]) {
+    result.settling = saved["settled"].flag()
+                          ? Settling::settled
+                          : named_or_unknown<Settling>(saved["unsettled_because"], settling_names);
+  }
+  if (saved["liveness"]) {
+    result.liveness = named_or_unknown<Liveness>(saved["liveness"], liveness_names);
+  }
+  result.meter_share = saved["meter_share"].decimal();
+}
+
 RunResult result_of(const JsonView& saved) {
   RunResult result;
   result.config = config_of(saved["config"].required());
   result.status = status_of(saved["status"]);
   result.failure = saved["failure"].text();
+  restore_judgement(saved, result);
   if (const JsonView code = saved["guest_exit_code"]) {
     result.guest_exit_code = code.small_count();
   }

@@ -23,11 +23,13 @@ struct RunIdentity {
 };
 
 RunIdentity identity_of(const Config& config) {
-  return {rerun_command(config), spell_machine_values(*config.machine)};
+  return {without_chosen_times(rerun_command(config), config),
+          spell_machine_values(*config.machine)};
 }
 
-RunIdentity identity_of(const JsonView& entry) {
-  return {entry["command"].text(), entry["config"]["machine_values"].text()};
+RunIdentity identity_of(const JsonView& entry, const Config& config) {
+  return {without_chosen_times(entry["command"].text(), config),
+          entry["config"]["machine_values"].text()};
 }
 
 void check_build(const SavedResults& earlier, const std::string& build) {
@@ -81,7 +83,8 @@ ReusedRuns reusable_runs(const SweepPlan& plan, Shard shard, const SavedResults&
         continue;
       }
       const Json entry = Json::parse(run.entry);
-      const auto [first, last] = wanted.equal_range(identity_of(JsonView(entry)));
+      const auto [first, last] =
+          wanted.equal_range(identity_of(JsonView(entry), run.measurement.result.config));
       for (auto match = first; match != last; ++match) {
         reused.try_emplace(match->second, lines_for(entry, plan.run(match->second), match->second));
       }

@@ -11,6 +11,7 @@
 #include "lab/options/remedies.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/options/selection.hpp"
+#include "lab/options/warm_up.hpp"
 #include "lab/results/saved/checksum.hpp"
 #include "lab/runs/summary.hpp"
 #include "lab/text/names.hpp"
@@ -91,7 +92,10 @@ std::string identity_of(Config config, bool names_cpus) {
       config.cpus[cpu] = HostCpu{cpu};
     }
   }
-  return checksum(rerun_command(config) +
+  // As the first release spelled it, so that its stopped sweeps can be resumed.
+  const bool omits_warm_up = !config.machine && config.warm_up == default_warm_up(config);
+  const std::string command = rerun_command(config);
+  return checksum((omits_warm_up ? without_option(command, "warm-up") : command) +
                   (config.machine ? spell_machine_values(*config.machine) : ""));
 }
 

@@ -41,8 +41,8 @@ void meter_acquisitions(benchmark::State& state, Logs logs) {
   guest::Meter<Host> meter(Context::task);
   meter.get_ready();
   const u64 hertz = host_tick_hertz();
-  block.window = guest_window({Instant{}, Instant{config.duration}}, {host_ticks(), hertz},
-                              sample_count(config));
+  block.window = guest_window(Instant{}, {Instant{}, Instant{config.duration}},
+                              {host_ticks(), hertz}, sample_count(config));
   if (logs == Logs::none) {
     block.window.long_acquisition = Ticks::never();
     meter.track().next_instant = Ticks::never();

@@ -50,10 +50,10 @@ TEST(Mixed, AReaderNoticesAnyWriterThatOverlapsIt) {
   DataLine data{};
   const Entered before = enter_reading<P>(&data, 1);
   EXPECT_TRUE(leave_reading<P>(&data, before));
-  const Entered writing = enter_writing<P>(&data, 1, writer);
+  const Entered writing = enter_writing<P>(data, &data, 1, writer);
   const Entered during = enter_reading<P>(&data, 1);
   EXPECT_FALSE(leave_reading<P>(&data, before));
-  EXPECT_TRUE(leave_writing<P>(&data, writing, writer));
+  EXPECT_TRUE(leave_writing<P>(data, writing, writer));
   EXPECT_FALSE(leave_reading<P>(&data, before));
   EXPECT_FALSE(leave_reading<P>(&data, during));
   EXPECT_TRUE(leave_reading<P>(&data, enter_reading<P>(&data, 1)));

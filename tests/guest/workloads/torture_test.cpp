@@ -118,7 +118,6 @@ class Torture : public testing::TestWithParam<std::string> {
   }
 };
 
-// A hang shows after 100 ms of each vCPU's own time, so a round gives each 166 ms.
 TEST_P(Torture, OnKvm) {
   PVLAB_SKIP_WITHOUT_KVM();
   if (allowed_cpus().size() < 2) {

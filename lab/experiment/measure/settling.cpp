@@ -1,0 +1,152 @@
+#include "settling.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace pvlab {
+namespace {
+
+constexpr std::size_t batch_count = 8;
+constexpr double tolerable_error = 0.06;  // the standard error of the mean, as a share of it
+constexpr double tolerable_factor = 1.5;  // between two rates that should be the same
+// One preemption inside the lock makes each of a VM's vCPUs wait long, once.
+constexpr u64 stalls_needed = 8;
+constexpr double noticeable_steal_share = 0.02;
+
+// What the VMs that run one program have done together.
+struct Course {
+  std::array<double, progress_bin_count> progress{};
+  double measured = 0;
+  bool awaits_stalls = false;
+};
+
+double sum_of(std::span<const double> counts) {
+  return std::accumulate(counts.begin(), counts.end(), 0.0);
+}
+
+// `slack` is for counts so low that a few more or less mean nothing.
+bool differ(double a, double b, double slack = 0) {
+  return std::max(a, b) > tolerable_factor * std::min(a, b) + slack;
+}
+
+bool drifts(std::span<const double> counts, double slack = 0) {
+  const std::size_t half = counts.size() / 2;
+  return differ(sum_of(counts.first(half)), sum_of(counts.last(half)), slack);
+}
+
+bool awaits_stalls(const RunResult& result, const Recording& recording, VmId vm) {
+  const u32 vcpus = recording.shape.vcpus_per_vm;
+  u64 long_acquisitions = 0;
+  Nanos steal{};
+  for (const CpuId cpu : IdRange<CpuId>(vcpus)) {
+    long_acquisitions += recording.experiments[vm].track(cpu, Context::task).long_count;
+    steal += recording.accounts[recording.shape.vcpu(vm, cpu)].times.steal;
+  }
+  return recording.experiments[vm].lock_count() != 0 && vcpus > 1 &&
+         in_seconds(steal) > noticeable_steal_share * vcpus * in_seconds(result.elapsed) &&
+         long_acquisitions < stalls_needed * vcpus;
+}
+
+std::vector<Course> courses_of(const RunResult& result, const Recording& recording) {
+  std::map<std::string, Course> by_program;
+  for (const VmId vm : recording.experiments.ids()) {
+    const VmProgram& program = result.config.programs[vm];
+    const Catalogue workloads = workload_catalogue();
+    const auto workload =
+        std::ranges::find(workloads, program.workload.name, &CatalogueEntry::name);
+    if (workload == workloads.end() || workload->subject == Subject::steal) {
+      continue;
+    }
+    Course& course = by_program[program.lock.spec + " " + program.workload.spec];
+    course.awaits_stalls |= awaits_stalls(result, recording, vm);
+    for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
+      const Track& track = recording.experiments[vm].track(cpu, Context::task);
+      course.measured += static_cast<double>(workload->subject == Subject::lock ? track.acquisitions
+                                                                                : track.ipi_rounds);
+      for (std::size_t bin = 0; bin < progress_bin_count; ++bin) {
+        course.progress[bin] += static_cast<double>(track.progress[bin]);
+      }
+    }
+  }
+  std::vector<Course> courses;
+  courses.reserve(by_program.size());
+  for (const auto& [program, course] : by_program) {
+    courses.push_back(course);
+  }
+  return courses;
+}
+
+Settling settling_of_course(const Course& course, const Config& config) {
+  const Nanos whole = config.warm_up + config.duration;
+  const auto warm_up_bins = static_cast<std::size_t>(
+      std::ceil(progress_bin_count * in_seconds(config.warm_up) / in_seconds(whole) - 1e-6));
+  // The window is judged, and with a short one the later part of the warm-up too. Deliberate
+  // preemptions begin with the window, so then those two cannot be judged together.
+  const bool is_window_short = warm_up_bins > progress_bin_count / 2;
+  const bool leaves_out_window = is_window_short && !config.preemptions.empty();
+  const std::size_t end = leaves_out_window ? warm_up_bins - 1 : progress_bin_count;
+  const std::size_t start = is_window_short ? end / 3 : warm_up_bins;
+  const std::size_t bins = (end - start) / batch_count * batch_count;
+  const std::span<const double> counts = std::span(course.progress).first(end).last(bins);
+  const Nanos judged = whole / static_cast<i64>(progress_bin_count) * static_cast<i64>(end - start);
+
+  if (!config.is_overcommitted()) {
+    const bool is_periodic = std::ranges::any_of(
+        config.preemptions,
+        [&](const PreemptionPlan& plan) { return plan.every * slices_to_measure > judged; });
+    return !is_periodic && drifts(counts, 4.0 * config.shape.total_vcpus()) ? Settling::drifting
+                                                                            : Settling::settled;
+  }
+  if (whole < (slices_to_warm_up + slices_to_measure) * round_of_slices(config)) {
+    return Settling::too_few_slices;
+  }
+  if (course.awaits_stalls) {
+    return Settling::too_few_stalls;
+  }
+  const Settling settling = settling_of_sliced(counts);
+  const double expected = sum_of(counts) / static_cast<double>(bins) * progress_bin_count *
+                          in_seconds(config.duration) / in_seconds(whole);
+  return settling == Settling::settled && !leaves_out_window && differ(course.measured, expected)
+             ? Settling::short_duration
+             : settling;
+}
+
+}  // namespace
+
+Nanos round_of_slices(const Config& config) {
+  const auto cpus = static_cast<i64>(config.cpus.size());
+  // Linux's slices are not known, and are about as long as the default.
+  const bool has_own_slices =
+      config.engine != EngineKind::native && config.scheduler == SchedulerKind::vmm;
+  return (has_own_slices ? config.slice : VmmSettings{}.slice) *
+         ((config.shape.total_vcpus() + cpus - 1) / cpus);
+}
+
+Settling settling_of_sliced(std::span<const double> counts) {
+  const std::size_t batch = counts.size() / batch_count;
+  const double mean = sum_of(counts) / batch_count;
+  double squares = 0;
+  for (std::size_t index = 0; index < batch_count; ++index) {
+    squares += std::pow(sum_of(counts.subspan(index * batch, batch)) - mean, 2);
+  }
+  const double error = std::sqrt(squares / (batch_count - 1) / batch_count);
+  return drifts(counts)                    ? Settling::drifting
+         : error >= tolerable_error * mean ? Settling::varying
+                                           : Settling::settled;
+}
+
+std::optional<Settling> settling_of(const RunResult& result, const Recording& recording) {
+  if (result.status != RunStatus::ok || result.elapsed < result.config.duration) {
+    return std::nullopt;
+  }
+  std::optional<Settling> verdict;
+  for (const Course& course : courses_of(result, recording)) {
+    if (verdict.value_or(Settling::settled) == Settling::settled) {
+      verdict = settling_of_course(course, result.config);
+    }
+  }
+  return verdict;
+}
+
+}  // namespace pvlab

@@ -1,0 +1,14 @@
+// What a contender's figures cannot be taken to show, in words.
+#pragma once
+
+#include "summary.hpp"
+
+namespace pvlab {
+
+// Clauses to stand beside its figures, in any format.
+std::vector<std::string> doubts_about(const ScenarioSummary& scenario, const Contender& contender);
+
+// One for each kind of doubt, with its remedy.
+std::vector<std::string> warnings_of_doubts(std::span<const ScenarioSummary> scenarios);
+
+}  // namespace pvlab

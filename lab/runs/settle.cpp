@@ -1,0 +1,107 @@
+#include "settle.hpp"
+
+#include <atomic>
+#include <csignal>
+
+#include "lab/experiment/measure/settling.hpp"
+#include "lab/options/programs.hpp"
+
+namespace pvlab {
+namespace {
+
+// What a simulation costs is not known before the first attempt.
+constexpr Nanos longest_first_simulated_time = 1500ms;
+// Longer runs do not help on a host that is this busy.
+constexpr double hopeless_lost_share = 0.25;
+constexpr int most_suspensions = 3;
+
+u32 resumption_count() {
+  static std::atomic<u32> count = 0;
+  [[maybe_unused]] static const auto former = std::signal(SIGCONT, [](int) { ++count; });
+  return count;
+}
+
+Nanos chosen_time(const Config& config) {
+  return (config.chooses_warm_up ? config.warm_up : 0ns) +
+         (config.chooses_duration ? config.duration : 0ns);
+}
+
+RunResult run_undisturbed(const Config& config, const RunHooks& hooks) {
+  for (int suspensions = 1;; ++suspensions) {
+    const u32 before = resumption_count();
+    RunResult run = run_experiment(config, hooks);
+    if (resumption_count() == before || config.engine == EngineKind::sim) {
+      return run;
+    }
+    // The time to boot may have run out meanwhile, but nothing else fails because of a pause.
+    const bool depends_on_time = run.status == RunStatus::ok || run.status == RunStatus::hang;
+    if (config.image || !depends_on_time || suspensions == most_suspensions) {
+      run.settling = run.settling ? std::optional(Settling::suspended) : std::nullopt;
+      run.warnings.emplace_back(
+          "pvlab was suspended during a run, and that time counts as the guest's. Make the run "
+          "again, without stopping it.");
+      return run;
+    }
+  }
+}
+
+}  // namespace
+
+Config first_attempt(Config config) {
+  if (!config.is_overcommitted() ||
+      !(measures(config, Subject::lock) || measures(config, Subject::ipi))) {
+    return config;
+  }
+  constexpr i64 slices = slices_to_warm_up + slices_to_measure;
+  const Nanos limit =
+      config.engine == EngineKind::sim ? longest_first_simulated_time : longest_chosen_real_time;
+  const Nanos round = std::min(round_of_slices(config), limit / slices / 1ms * Nanos{1ms});
+  if (config.chooses_warm_up) {
+    config.warm_up =
+        std::max(slices_to_warm_up * round, std::min(config.warm_up, config.duration / 2));
+  }
+  if (config.chooses_duration) {
+    config.duration =
+        std::max({config.duration, slices_to_measure * round, slices * round - config.warm_up});
+  } else if (config.chooses_warm_up) {
+    config.warm_up = std::max(config.warm_up, slices * round - config.duration);
+  }
+  return config;
+}
+
+std::optional<Config> next_attempt(const RunResult& run) {
+  Config next = run.config;
+  const Settling settling = run.settling.value_or(Settling::settled);
+  if (settling == Settling::settled || settling == Settling::suspended ||
+      chosen_time(next) == 0ns ||
+      (settling == Settling::short_duration && !next.chooses_duration) ||
+      (run.noise && run.noise->lost_share > hopeless_lost_share) ||
+      (run.model && 2 * run.model->events > most_simulated_events)) {
+    return std::nullopt;
+  }
+  const Nanos limit =
+      next.engine == EngineKind::sim ? longest_chosen_simulated_time : longest_chosen_real_time;
+  if (next.chooses_duration) {
+    next.duration *= 2;
+  }
+  if (next.chooses_warm_up) {
+    next.warm_up = std::max(2 * next.warm_up, std::min(next.duration, limit) / 2);
+  }
+  return chosen_time(next) <= limit ? std::optional(next) : std::nullopt;
+}
+
+RunResult run_until_settled(const Config& config, const RunHooks& hooks) {
+  RunResult run = run_undisturbed(first_attempt(config), hooks);
+  while (const std::optional<Config> next = next_attempt(run)) {
+    RunResult longer = run_undisturbed(*next, hooks);
+    // What an interruption has left of a longer run may be less than the last one.
+    if (longer.status == RunStatus::interrupted && longer.elapsed < run.elapsed) {
+      run.status = RunStatus::interrupted;
+      break;
+    }
+    run = std::move(longer);
+  }
+  return run;
+}
+
+}  // namespace pvlab
