@@ -26,6 +26,20 @@ Nanos chosen_time(const Config& config) {
          (config.chooses_duration ? config.duration : 0ns);
 }
 
+bool may_yet_settle(const RunResult& run) {
+  return run.settling != Settling::settled && run.settling != Settling::suspended &&
+         (run.settling != Settling::short_duration || run.config.chooses_duration) &&
+         (!run.noise || run.noise->lost_share <= hopeless_lost_share) &&
+         (!run.model || 2 * run.model->events <= most_simulated_events);
+}
+
+// A collapsed queue can go on getting worse for seconds, too slowly for one run to show it. It also
+// costs little to simulate.
+bool is_cheap(const RunResult& run) {
+  return run.model && run.model->events < fewest_simulated_events && run.config.chooses_warm_up &&
+         run.config.is_overcommitted();
+}
+
 RunResult run_undisturbed(const Config& config, const RunHooks& hooks) {
   for (int suspensions = 1;; ++suspensions) {
     const u32 before = resumption_count();
@@ -71,12 +85,7 @@ Config first_attempt(Config config) {
 
 std::optional<Config> next_attempt(const RunResult& run) {
   Config next = run.config;
-  const Settling settling = run.settling.value_or(Settling::settled);
-  if (settling == Settling::settled || settling == Settling::suspended ||
-      chosen_time(next) == 0ns ||
-      (settling == Settling::short_duration && !next.chooses_duration) ||
-      (run.noise && run.noise->lost_share > hopeless_lost_share) ||
-      (run.model && 2 * run.model->events > most_simulated_events)) {
+  if (!run.settling || chosen_time(next) == 0ns || !(is_cheap(run) || may_yet_settle(run))) {
     return std::nullopt;
   }
   const Nanos limit =

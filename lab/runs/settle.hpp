@@ -8,7 +8,9 @@ namespace pvlab {
 // The times that pvlab chooses add up to no more than this, on a real host and simulated.
 inline constexpr Nanos longest_chosen_real_time = 10s;
 inline constexpr Nanos longest_chosen_simulated_time = 10min;
-// A simulated run is not doubled if it would then have more events than this.
+// An overcommitted simulation is doubled until it has the first number of events, settled or not.
+// None is doubled beyond the second.
+inline constexpr u64 fewest_simulated_events = 1'000'000;
 inline constexpr u64 most_simulated_events = 60'000'000;
 
 // With times that are long enough for every vCPU to have its slices, if they are pvlab's to choose.

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "lab/engines/run.hpp"
@@ -15,7 +16,16 @@
     GTEST_SKIP() << error.what();           \
   }
 
+// For a test whose verdict depends on how fast the guest runs.
+#define PVLAB_SKIP_IF_EMULATED()                                                 \
+  if (pvlab::is_emulated()) {                                                    \
+    GTEST_SKIP() << "it needs a guest that runs at full speed, and not in QEMU"; \
+  }
+
 namespace pvlab {
+
+// Inside `./dev stock`.
+inline bool is_emulated() { return std::getenv("PVLAB_TEST_SLOWDOWN") != nullptr; }
 
 // The image that tests/CMakeLists.txt builds from a file guests/NAME.c or .cpp.
 inline std::filesystem::path test_guest(const std::string& name) {

@@ -8,7 +8,7 @@ namespace pvlab {
 namespace {
 
 constexpr std::size_t batch_count = 8;
-constexpr double tolerable_error = 0.06;  // the standard error of the mean, as a share of it
+constexpr double tolerable_error = 0.05;  // the standard error of the mean, as a share of it
 constexpr double tolerable_factor = 1.5;  // between two rates that should be the same
 // One preemption inside the lock makes each of a VM's vCPUs wait long, once.
 constexpr u64 stalls_needed = 8;

@@ -13,8 +13,8 @@ INSTANTIATE_TEST_SUITE_P(, SampledMeter, testing::Values("simple", "mixed"));
 
 TEST_P(SampledMeter, CountsEveryAcquisition) {
   // Here every acquisition but a vCPU's first counts this event, timed or not.
-  const Figures figures =
-      figures_of_good(sampled({{"workload", GetParam()}, {"lock", "ticket"}, {"hold", "100ns"}}));
+  const Figures figures = figures_of_good(sampled(
+      {{"workload", GetParam()}, {"lock", "ticket"}, {"hold", "100ns"}, {"duration", "40ms"}}));
   const auto names = lock_event_names();
   const u64 waits =
       figures.events.at(std::ranges::find(names, std::string("ticket_wait")) - names.begin());
@@ -73,9 +73,11 @@ TEST(WindDown, SaysSoWhereItCannotTell) {
 }
 
 TEST(WindDown, DoesNotWaitForALongPreemptionOrThink) {
-  EXPECT_TRUE(
-      run(simulated({{"preempt", "holder:every=4ms:for=1s"}, {"timeout", "100ms"}})).liveness <
-      Liveness::unknown);
+  EXPECT_TRUE(run(simulated({{"preempt", "holder:every=2s:for=1900ms"},
+                             {"duration", "2s"},
+                             {"think", "1ms"},
+                             {"timeout", "100ms"}}))
+                  .liveness < Liveness::unknown);
   EXPECT_TRUE(run(simulated({{"think", "10s"}, {"timeout", "1s"}})).liveness == Liveness::live);
 }
 

@@ -92,12 +92,12 @@ class Torture : public testing::TestWithParam<std::string> {
     const std::vector<Values> others =
         variants.contains(GetParam()) ? variants.at(GetParam()) : std::vector<Values>{};
     // QEMU runs one CPU at a time, and so some races never happen there.
-    const bool is_emulated = values["engine"] == "kvm" && std::getenv("PVLAB_TEST_SLOWDOWN");
-    const std::size_t most_rounds = is_emulated ? 12 : 100;
+    const bool is_in_qemu = values["engine"] == "kvm" && is_emulated();
+    const std::size_t most_rounds = is_in_qemu ? 12 : 100;
     for (std::size_t round = 0; round <= others.size() || (round < most_rounds && !missing.empty());
          ++round) {
       values["seed"] = std::to_string(round);
-      if (is_emulated) {
+      if (is_in_qemu) {
         values["slice"] = round % 2 == 0 ? "500us" : "10ms";
       }
       const RunResult result =
@@ -111,7 +111,7 @@ class Torture : public testing::TestWithParam<std::string> {
       }
       reached("preempted_waiter", result.total.injected.waiter);
     }
-    if (is_emulated && !missing.empty()) {
+    if (is_in_qemu && !missing.empty()) {
       GTEST_SKIP() << "the lock held, but under emulation it never reached " << *missing.begin();
     }
     EXPECT_THAT(missing, testing::IsEmpty());

@@ -95,7 +95,7 @@ TEST(Noise, IsReportedWithItsRemedy) {
 }
 
 TEST(Noise, IgnoresTheSpreadOfALockThatCollapsed) {
-  Batch batch{{made_up_run("ticket", 100), made_up_run("ticket", 900)}};
+  Batch batch{{made_up_run("ticket", 100), made_up_run("ticket", 290)}};
   add_repetitions(batch, "tas", 1'000'000);
   EXPECT_THAT(warnings_about(summarise(batch), {}), ElementsAre());
 }

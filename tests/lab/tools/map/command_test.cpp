@@ -24,6 +24,7 @@ TEST_F(MapCommand, ListsTheCodeAndEndsWithTheVerdict) {
 }
 
 TEST_F(MapCommand, CsvHasARowForEachSceneOfTheJson) {
+  PVLAB_SKIP_IF_EMULATED();
   std::ptrdiff_t rows = 1;
   const auto document = nlohmann::json::parse(run(map_tas + "--format json").out);
   for (const auto& point : document.at("points")) {

@@ -87,6 +87,7 @@ TEST_F(Map, QueueLocksHaveAWindow) {
 }
 
 TEST_F(Map, ParavirtualHeadStallsAFreeLockOnlyWithPendingSet) {
+  PVLAB_SKIP_IF_EMULATED();
   const LockMap map = of_built_in("pv-qspinlock:spin-threshold=300", 1ms);
   u32 spinning = 0;
   u32 halting = 0;
@@ -113,6 +114,7 @@ TEST_F(Map, ParavirtualHeadStallsAFreeLockOnlyWithPendingSet) {
 }
 
 TEST_F(Map, VerdictsRepeatInEveryScene) {
+  PVLAB_SKIP_IF_EMULATED();
   const auto effects = [] {
     std::set<std::tuple<GuestAddress, std::string, Blocks, Victims>> all;
     for (const Point& point : of_built_in("mcs", 1ms, 10).points) {
