@@ -63,6 +63,7 @@ struct Config : VmmSettings {
   // A time that the user did not give is a first guess, which run_until_settled() may lengthen.
   bool chooses_warm_up = false;
   bool chooses_duration = false;
+  u32 repetitions = 1;  // whose mean is reported, so that each may be less precise
   MeterKind meter = MeterKind::full;
 
   [[nodiscard]] bool is_overcommitted() const { return shape.total_vcpus() > cpus.size(); }

@@ -280,6 +280,7 @@ Request resolve(const TextOptions& options, std::span<const HostCpu> allowed_cpu
   check_machine(config);
   reading("--workload", [&] { check_workloads(config); });
   choose_cpus(draft, options.values.contains("nodes"));
+  config.repetitions = draft.repetitions;
   config.chooses_warm_up = !config.image && !options.values.contains("warm-up");
   config.chooses_duration = !config.image && !options.values.contains("duration");
   if (config.chooses_warm_up) {

@@ -110,7 +110,10 @@ std::vector<std::string> warnings_of_doubts(std::span<const ScenarioSummary> sce
       warn_if(contender.liveness == Liveness::unknown,
               "pvlab cannot tell whether {} hangs: a hold or --timeout outlasted the wind-down. "
               "Keep holds under 100 ms, or raise --timeout.");
-      warn_if(unreached_difference(scenario, contender).has_value(),
+      // Among many locks the remark is enough: cna has nothing to do on any host of one node.
+      const bool has_settings = contender.name.find(':') != std::string::npos;
+      warn_if((has_settings || scenario.contenders.size() == 2) &&
+                  unreached_difference(scenario, contender),
               "the code that tells {} from a rival was never reached, so the runs say nothing "
               "about it. Choose conditions that reach it, such as more vCPUs or preemption.");
       warn_if(contender.runs.front()->meter_share > tolerable_meter_share,

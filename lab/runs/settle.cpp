@@ -36,8 +36,8 @@ bool may_yet_settle(const RunResult& run) {
 // A collapsed queue can go on getting worse for seconds, too slowly for one run to show it. It also
 // costs little to simulate.
 bool is_cheap(const RunResult& run) {
-  return run.model && run.model->events < fewest_simulated_events && run.config.chooses_warm_up &&
-         run.config.is_overcommitted();
+  return run.model && run.model->events * run.config.repetitions < fewest_simulated_events &&
+         run.config.chooses_warm_up && run.config.is_overcommitted();
 }
 
 RunResult run_undisturbed(const Config& config, const RunHooks& hooks) {

@@ -8,8 +8,8 @@ namespace pvlab {
 // The times that pvlab chooses add up to no more than this, on a real host and simulated.
 inline constexpr Nanos longest_chosen_real_time = 10s;
 inline constexpr Nanos longest_chosen_simulated_time = 10min;
-// An overcommitted simulation is doubled until it has the first number of events, settled or not.
-// None is doubled beyond the second.
+// An overcommitted simulation is doubled until its repetitions have the first number of events,
+// settled or not. None is doubled beyond the second.
 inline constexpr u64 fewest_simulated_events = 1'000'000;
 inline constexpr u64 most_simulated_events = 60'000'000;
 

@@ -76,11 +76,16 @@ bool is_built_in(const Selection& lock) {
   return !lock.own && std::ranges::count(lock_catalogue(), lock.name, &CatalogueEntry::name) != 0;
 }
 
-// Nothing if they may differ in any run.
-std::optional<Witnesses> witnesses_between(const Selection& one, const Selection& other) {
-  // These are qspinlock with one addition each.
+// The locks that are qspinlock with at most one addition.
+const std::map<std::string, Witnesses>& additions_to_qspinlock() {
   static const std::map<std::string, Witnesses> additions{
       {"qspinlock", {}}, {"cna", {"cna_reorder"}}, {"virt-spinlock", {"virt_test_and_set"}}};
+  return additions;
+}
+
+// Nothing if they may differ in any run.
+std::optional<Witnesses> witnesses_between(const Selection& one, const Selection& other) {
+  const std::map<std::string, Witnesses>& additions = additions_to_qspinlock();
   if (!is_built_in(one) || !is_built_in(other)) {
     return std::nullopt;
   }
@@ -155,10 +160,15 @@ bool are_simulated_alike(const RunResult* one, const RunResult* other) {
 
 }  // namespace
 
-std::vector<std::string> unreached_parameters(const RunResult& run) {
+std::vector<std::string> unreached_code(const RunResult& run) {
   std::map<std::string, bool> is_reached;
   for (const VmId vm : IdRange<VmId>(std::min(run.config.programs.size(), run.vms.size()))) {
     const Selection& lock = run.config.programs[vm].lock;
+    if (const auto addition = additions_to_qspinlock().find(lock.name);
+        is_built_in(lock) && addition != additions_to_qspinlock().end() &&
+        !addition->second.empty()) {
+      is_reached[lock.name] |= has_counted(run.vms[vm], addition->second);
+    }
     for (const auto& [parameter, value] : is_built_in(lock) ? settings_in(lock) : Settings{}) {
       const std::optional<Witnesses> witnesses = witnesses_of(parameter, value, "");
       is_reached[std::string(parameter) + "=" + std::string(value)] |=

@@ -7,8 +7,8 @@
 namespace pvlab {
 
 // Those of its locks' settings, such as "wait-early=preempted", that had no more effect than their
-// defaults would have had.
-std::vector<std::string> unreached_parameters(const RunResult& run);
+// defaults would have had; and the name of a lock whose addition to qspinlock had none.
+std::vector<std::string> unreached_code(const RunResult& run);
 
 struct Unreached {
   std::string rival;

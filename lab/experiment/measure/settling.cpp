@@ -8,7 +8,9 @@ namespace pvlab {
 namespace {
 
 constexpr std::size_t batch_count = 8;
-constexpr double tolerable_error = 0.05;  // the standard error of the mean, as a share of it
+// Standard errors of one run's rate, as shares of it.
+constexpr double error_aimed_at = 0.05;
+constexpr double most_tolerable_error = 0.15;
 constexpr double tolerable_factor = 1.5;  // between two rates that should be the same
 // One preemption inside the lock makes each of a VM's vCPUs wait long, once.
 constexpr u64 stalls_needed = 8;
@@ -104,7 +106,11 @@ Settling settling_of_course(const Course& course, const Config& config) {
   if (course.awaits_stalls) {
     return Settling::too_few_stalls;
   }
-  const Settling settling = settling_of_sliced(counts);
+  // Repetitions have an interval of their own, and times that were given are only warned of.
+  const Settling settling = settling_of_sliced(
+      counts, config.chooses_warm_up
+                  ? std::min(error_aimed_at * config.repetitions, most_tolerable_error)
+                  : most_tolerable_error);
   const double expected = sum_of(counts) / static_cast<double>(bins) * progress_bin_count *
                           in_seconds(config.duration) / in_seconds(whole);
   return settling == Settling::settled && !leaves_out_window && differ(course.measured, expected)
@@ -123,7 +129,7 @@ Nanos round_of_slices(const Config& config) {
          ((config.shape.total_vcpus() + cpus - 1) / cpus);
 }
 
-Settling settling_of_sliced(std::span<const double> counts) {
+Settling settling_of_sliced(std::span<const double> counts, double tolerable_error) {
   const std::size_t batch = counts.size() / batch_count;
   const double mean = sum_of(counts) / batch_count;
   double squares = 0;

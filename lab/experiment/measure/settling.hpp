@@ -16,6 +16,6 @@ Nanos round_of_slices(const Config& config);
 std::optional<Settling> settling_of(const RunResult& result, const Recording& recording);
 
 // The verdict on successive counts of equal stretches of time, if slices make them vary.
-Settling settling_of_sliced(std::span<const double> counts);
+Settling settling_of_sliced(std::span<const double> counts, double tolerable_error);
 
 }  // namespace pvlab

@@ -229,7 +229,7 @@ Json run_entry(const Measurement& run) {
   entry["warm_up_chosen"] = result.config.chooses_warm_up;
   entry["duration_chosen"] = result.config.chooses_duration;
   entry["meter_share"] = figure(result.meter_share);
-  entry["unreached_parameters"] = unreached_parameters(result);
+  entry["unreached_code"] = unreached_code(result);
   entry["vms"] = Json::array();
   for (const VmId vm : result.vms.ids()) {
     entry["vms"].push_back(vm_entry(result, vm));

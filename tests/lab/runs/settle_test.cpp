@@ -89,7 +89,9 @@ TEST(Settle, AttemptsDoubleUpToTheLimit) {
 }
 
 TEST(Settle, CountsMustBeLevelAndSteady) {
-  const auto verdict = [](const std::vector<double>& counts) { return settling_of_sliced(counts); };
+  const auto verdict = [](const std::vector<double>& counts) {
+    return settling_of_sliced(counts, 0.05);
+  };
   EXPECT_TRUE(verdict({100, 104, 97, 99, 103, 95, 101, 100}) == Settling::settled);
   EXPECT_TRUE(verdict({900, 800, 100, 100, 100, 100, 100, 100}) == Settling::drifting);
   EXPECT_TRUE(verdict({150, 50, 150, 50, 150, 50, 150, 50}) == Settling::varying);
@@ -135,13 +137,13 @@ TEST(Unreached, ACheckThatNeverFiredIsNamed) {
   const Unreached unreached = unreached_difference(scenario, scenario.contenders.at(1)).value();
   EXPECT_EQ(unreached.rival, "pv-qspinlock");
   EXPECT_EQ(unreached.evidence, "pv_wait_early_preempted is 0");
-  EXPECT_THAT(unreached_parameters(calm.runs.at(1).result), ElementsAre("wait-early=preempted"));
+  EXPECT_THAT(unreached_code(calm.runs.at(1).result), ElementsAre("wait-early=preempted"));
 
   const Batch hit =
       compared(simulated(with({{"preempt", "random:every=500us:for=100us"}}, rivals)));
   const ScenarioSummary other = summarise(hit).at(0);
   EXPECT_FALSE(unreached_difference(other, other.contenders.at(1)));
-  EXPECT_THAT(unreached_parameters(hit.runs.at(1).result), IsEmpty());
+  EXPECT_THAT(unreached_code(hit.runs.at(1).result), IsEmpty());
 }
 
 TEST(Unreached, CoversEveryParameterOfEveryLock) {
@@ -151,7 +153,7 @@ TEST(Unreached, CoversEveryParameterOfEveryLock) {
       idle.vms.resize(1);
       idle.config.programs.front().lock = {.name = lock.name,
                                            .spec = lock.name + ":" + parameter.info.name + "=1"};
-      EXPECT_EQ(unreached_parameters(idle).size(), 1) << parameter.info.name;
+      EXPECT_THAT(unreached_code(idle), Contains(std::string(parameter.info.name) + "=1"));
     }
   }
 }
