@@ -9,7 +9,7 @@ _pvlab_commands() {
 # A line for each of the command's options: its name, and its placeholder if it takes a value.
 _pvlab_options() {
   "$program" "$command" --help |
-    awk '/^$/ { on = 0 } /^Options:/ { on = 1 }
+    awk '/^$/ { on = 0 } /^[A-Z].*ptions:$/ { on = 1 }
       on && match($0, /^  --[^ ]+( [^ ]+)?/) { print substr($0, 3, RLENGTH - 2) }'
 }
 

@@ -30,6 +30,7 @@ NR == 1 { print roff($0) "."; next }
 /^$/ { end_example(); in_options = 0; new_paragraph = 1; next }
 /^Usage: / { print ".PP\n\\fB" roff(substr($0, 8)) "\\fR"; next }
 /^Options:$/ { in_options = 1; next }
+/^[A-Z].* options:$/ { print ".PP\n" roff($0); in_options = 1; next }
 
 in_options && /^  -h, --help/ { next }
 in_options && match($0, /^  --[^ ]+( [^ ]+)?/) {
@@ -37,6 +38,7 @@ in_options && match($0, /^  --[^ ]+( [^ ]+)?/) {
   print ".TP\n\\fB" roff($1) value "\\fR"
   $0 = substr($0, RLENGTH + 1)
 }
+in_options && /^ +- / { print ".br" }
 in_options { if (NF > 0) print roff(unindented($0)); next }
 
 new_paragraph { print ".PP"; new_paragraph = 0 }

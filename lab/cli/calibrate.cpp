@@ -61,6 +61,7 @@ ExitStatus calibrate(const TextOptions& options) {
   const std::string text = file_for(result, host, cpus);
   if (file) {
     file->write(text);
+    file->announce("Profile");
   } else {
     write_result(text);
   }
@@ -81,9 +82,11 @@ Example:
   pvlab calibrate --output host.toml
   pvlab compare --engine sim --machine host.toml
 )",
-      .options = {{"cpu-list", "LIST", "Measure only on these host CPUs, such as 0,2-3"},
-                  option_for(config_field("kvm-device")),
-                  {"output", "FILE", "Write the profile here"}},
+      .options =
+          {{"cpu-list", "LIST",
+            "Measure only on these host CPUs, such as 0,2-3; by default on all that are allowed"},
+           option_for(config_field("kvm-device")),
+           {"output", "FILE", "Write the profile here; by default to standard output"}},
       .execute = calibrate};
 }
 

@@ -170,9 +170,8 @@ Command check_command() {
   return {
       .name = "check",
       .summary = "Search for a schedule that breaks a lock",
-      .epilogue = fmt::format(
-          R"(Defaults: every real lock and both protocols. Each scenario gets {} schedules in order, up to
-bound {}, and {} random ones. Exits with 1 if a schedule fails.
+      .epilogue =
+          R"(--lock or --protocol checks only what it names. Exits with 1 if a schedule fails.
 
 Examples:
   pvlab check
@@ -181,20 +180,28 @@ Examples:
   pvlab check --lock qspinlock:pending-loops=1 --scenario trio --bound 5
   pvlab check --protocol ipi-mailbox --format json
 )",
-          usual.systematic, usual.bound, usual.random),
-      .options = {{"lock", "SPEC[,SPEC...]", "The locks to check: names, or your own files",
-                   FieldForm::list},
-                  {"protocol", "NAME[,NAME...]", "steal-record, ipi-mailbox", FieldForm::list},
-                  {"scenario", "NAME[,NAME...]", "Only these scenarios", FieldForm::list},
-                  {"bound", "N",
-                   fmt::format("Try every schedule with up to N disturbances ({})",
-                               spell_limits(bound_limits))},
-                  {"schedules", "N", "But no more than N in each scenario"},
-                  {"random", "N", "Random schedules for each scenario"},
-                  {"seed", "N", "The seed of the random schedules"},
-                  {"replay", "SCHEDULE", "Run one schedule that a failed check printed"},
-                  {"format", "table|json", "The report's format; by default a table"},
-                  {"output", "FILE", "Write the report here; .json implies the format"}},
+      .options =
+          {{"lock", "SPEC[,SPEC...]",
+            "The locks to check: names, or your own files; by default all real ones",
+            FieldForm::list},
+           {"protocol", "NAME[,NAME...]", "steal-record, ipi-mailbox; by default both",
+            FieldForm::list},
+           {"scenario", "NAME[,NAME...]",
+            "Only these scenarios; by default all that the lock needs", FieldForm::list},
+           {"bound", "N",
+            fmt::format("Try every schedule with up to N disturbances ({}; by default {})",
+                        spell_limits(bound_limits), usual.bound)},
+           {"schedules", "N",
+            fmt::format("But no more than N in each scenario; by default {}, or with --bound all",
+                        usual.systematic)},
+           {"random", "N",
+            fmt::format("Random schedules for each scenario; by default {}", usual.random)},
+           {"seed", "N",
+            fmt::format("The seed of the random schedules; by default {}", usual.seed)},
+           {"replay", "SCHEDULE", "Run one schedule that a failed check printed"},
+           {"format", "table|json", "The report's format; by default a table"},
+           {"output", "FILE",
+            "Write the report here; by default to standard output.\n.json implies the format"}},
       .execute = check_subjects};
 }
 

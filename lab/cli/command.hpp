@@ -15,12 +15,16 @@ struct CommandOption {
   std::string placeholder;
   std::string help;
   FieldForm form = FieldForm::single;
+  Topic topic = Topic::general;
+  // These follow the help in brackets.
+  std::string limits;
+  std::string usual;  // the default, unless the help tells it
 };
 
 struct Command {
   std::string name;
   std::string summary;
-  std::string epilogue;  // defaults and examples, for --help
+  std::string epilogue;  // notes and examples, for --help
   std::vector<CommandOption> options;
   bool takes_image = false;
   std::string operand;  // the placeholder of one optional word, and its key among the options
@@ -43,6 +47,8 @@ Command list_command();
 Command doctor_command();
 
 CommandOption option_for(const Field& field);
+// It must be among them.
+CommandOption& option_named(std::vector<CommandOption>& options, std::string_view name);
 
 // Answers --help and --version, or executes the command that `words` name. Throws InputError.
 ExitStatus dispatch(std::span<const Command> commands, std::vector<std::string> words);

@@ -3,12 +3,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <utility>
 
 #include "command.hpp"
+#include "help.hpp"
 #include "lab/results/report/host_facts.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/text.hpp"
+#include "lab/text/used_files.hpp"
 #include "misplaced_word.hpp"
 #include "streams.hpp"
 
@@ -16,44 +17,6 @@ namespace pvlab {
 namespace {
 
 using Words = std::vector<std::string>;
-
-std::string overview(std::span<const Command> commands) {
-  std::string text =
-      "pvlab: what does this lock do when the host takes a vCPU away?\n\n"
-      "Usage: pvlab COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands) {
-    text += fmt::format("  {:<11}{}\n", command.name, command.summary);
-  }
-  return text +
-         "\nExamples:\n"
-         "  pvlab compare\n"
-         "  pvlab run --lock ticket --vcpus 4 --pcpus 2\n"
-         "  pvlab run guest.elf -- its arguments\n\n"
-         "`pvlab COMMAND --help` lists a command's options; `pvlab --version` gives the version.\n";
-}
-
-std::string help_for(const Command& command) {
-  constexpr std::size_t help_column = 32;
-  std::string text =
-      fmt::format("{}\n\nUsage: pvlab {} {}\n\nOptions:\n", command.summary, command.name,
-                  command.takes_image       ? "[OPTIONS] [IMAGE [-- ARGS]]"
-                  : command.takes_files     ? "[OPTIONS] FILE..."
-                  : command.operand.empty() ? "[OPTIONS]"
-                                            : fmt::format("[OPTIONS] [{}]", command.operand));
-  const auto describe = [&](std::string usage, std::string_view help) {
-    if (usage.size() >= help_column) {
-      text += std::exchange(usage, "") + "\n";
-    }
-    for (const std::string_view line : split(help, '\n')) {
-      text += fmt::format("{:<{}}{}\n", std::exchange(usage, ""), help_column, line);
-    }
-  };
-  for (const CommandOption& option : command.options) {
-    describe(fmt::format("  --{} {}", option.name, option.placeholder), option.help);
-  }
-  describe("  -h, --help", "Show this help");
-  return command.epilogue.empty() ? text : text + "\n" + command.epilogue;
-}
 
 // Collects the options into `options`, and returns the other words.
 Words parse_options(const Command& command, const Words& words, TextOptions& options) {
@@ -119,6 +82,7 @@ ExitStatus execute(const Command& command, Words words) {
       refuse_word(command, word, options, others);
     }
     options.image = UserImage{word, image_arguments};
+    note_input(word);
   }
   if (!options.image && !image_arguments.empty()) {
     throw InputError(
@@ -128,11 +92,6 @@ ExitStatus execute(const Command& command, Words words) {
 }
 
 }  // namespace
-
-CommandOption option_for(const Field& field) {
-  const std::string limits = field.limits ? fmt::format(" ({})", spell_limits(*field.limits)) : "";
-  return {field.name, field.placeholder, field.help + limits, field.form};
-}
 
 ExitStatus dispatch(std::span<const Command> commands, Words words) {
   if (words.empty()) {

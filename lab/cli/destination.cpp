@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "lab/results/html/results_page.hpp"
+#include "lab/results/report/conclusion.hpp"
+#include "lab/results/saved/lock_name.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
@@ -14,10 +17,13 @@ namespace pvlab {
 namespace {
 
 // In the order of Format.
-std::vector<std::string> format_names(Destination::Html html) {
+std::vector<std::string> format_names(Destination::Formats formats) {
   std::vector<std::string> names{"table", "json", "csv"};
-  if (html == Destination::Html::offered) {
+  if (formats != Destination::Formats::plain) {
     names.emplace_back("html");
+  }
+  if (formats == Destination::Formats::all) {
+    names.emplace_back("mail");
   }
   return names;
 }
@@ -44,40 +50,88 @@ std::string own_command_line() {
 
 }  // namespace
 
-std::vector<CommandOption> Destination::options(Html html) {
-  return {{"format", join(format_names(html), "|"), "The report's format; by default a table"},
-          {"output", "FILE", "Write the report here; an ending such as .json implies the format"}};
+std::vector<CommandOption> Destination::options(Formats formats) {
+  std::vector<CommandOption> options{
+      {"format", join(format_names(formats), "|"), "The report's format; by default a table"},
+      {"output", "FILE",
+       "Write the report here; by default to standard output.\n"
+       "An ending such as .json implies the format"}};
+  if (formats == Formats::all) {
+    options.front().help += ".\nmail is plain text in 72 columns, with speed-ups and the command";
+    options.push_back(
+        {"reference", "LOCK", "What mail's speed-ups are against; by default the first lock"});
+  }
+  for (CommandOption& option : options) {
+    option.topic = Topic::output;
+  }
+  return options;
 }
 
-Destination::Destination(const TextOptions& options, Html html) {
+Destination::Destination(const TextOptions& options, Formats formats) {
   const auto output = options.values.find("output");
   if (output != options.values.end() && output->second != "-") {
     const std::filesystem::path path = output->second;
-    if (std::error_code ignored; options.image && equivalent(path, options.image->path, ignored)) {
-      throw InputError("--output names the image, and would overwrite it. Choose another file.");
-    }
     file_.emplace(path);
     format_ = implied_by(path);
   }
   if (const auto format = options.values.find("format"); format != options.values.end()) {
-    format_ = static_cast<Format>(reading(
-        "--format", [&] { return index_of_name(format->second, format_names(html), "format"); }));
+    format_ = static_cast<Format>(reading("--format", [&] {
+      return index_of_name(format->second, format_names(formats), "format");
+    }));
   }
-  if (format_ == Format::html && html == Html::refused) {
+  if (format_ == Format::html && formats == Formats::plain) {
     throw InputError(
         "--output: this command writes no HTML. Choose another ending, or a --format.");
   }
+  if (const auto reference = options.values.find("reference"); reference != options.values.end()) {
+    if (format_ != Format::mail && !options.values.contains("cells")) {
+      throw InputError(
+          "--reference is for --format mail, or for report's --cells. Add one, or leave it out.");
+    }
+    reference_ = reference->second;
+  }
 }
 
-void Destination::write(const Report& report) const {
+std::string Destination::reference_among(const std::vector<std::string>& names) const {
+  std::vector<std::string> distinct;
+  for (const std::string& name : names) {
+    if (std::ranges::find(distinct, name) == distinct.end()) {
+      distinct.push_back(name);
+    }
+  }
+  return reference_.empty()
+             ? ""
+             : reading("--reference", [&] { return lock_named(reference_, distinct); });
+}
+
+void Destination::tell_conclusion(const Report& report) const {
+  if (file_) {
+    write_notice(render_conclusion(report, page_width));
+  }
+}
+
+void Destination::write(const Report& report, ResultsAre results) const {
   if (format_ == Format::html) {
     write_page(html::results_page(report), report.host);
+    return;
+  }
+  if (format_ == Format::mail) {
+    std::vector<std::string> names;
+    for (const ScenarioSummary& scenario : report.scenarios) {
+      std::ranges::transform(scenario.contenders, std::back_inserter(names), &Contender::name);
+    }
+    write_mail(render_mail(report, results == ResultsAre::live ? reference_ : reference_among(names)), report, results);
     return;
   }
   const Colour colour = file_ ? Colour::off : colour_for(STDOUT_FILENO);
   write_text(format_ == Format::json  ? render_json(report)
              : format_ == Format::csv ? render_csv(report)
                                       : render_table(report, colour));
+}
+
+void Destination::write_mail(const std::string& body, const Report& report,
+                             ResultsAre results) const {
+  write_text(body + mail_signature(report, own_command_line(), results));
 }
 
 void Destination::write_page(const html::Page& page, const HostFacts& host) const {
@@ -87,6 +141,7 @@ void Destination::write_page(const html::Page& page, const HostFacts& host) cons
 void Destination::write_text(std::string_view text) const {
   if (file_) {
     file_->write(text);
+    file_->announce("Output");
   } else {
     write_result(text);
   }

@@ -44,7 +44,7 @@ ExitStatus map_one_lock(const TextOptions& options) {
     settings.mixed_scenes = static_cast<u32>(
         reading("--random", [&] { return parse_quantity(count->second, mixed_scene_limits); }));
   }
-  const Destination destination(options, Destination::Html::offered);
+  const Destination destination(options, Destination::Formats::with_html);
   require_kvm(config.kvm_device);
 #if PVLAB_HAS_KVM
   const ElfImage image = map::image_for(config);
@@ -95,7 +95,7 @@ Examples:
   pvlab map --lock pv-qspinlock --hide kick --scenes
   pvlab map --lock qspinlock --output map.json
 )",
-      .options = {{"lock", "SPEC", "The lock to map"},
+      .options = {{"lock", "SPEC", "The lock to map; it has no default"},
                   {"window", "TIME",
                    fmt::format("How long each other vCPU may spin ({}; by default {})",
                                spell_limits(window_limits), spell_time(usual.window))},
@@ -106,11 +106,12 @@ Examples:
                   {"scenes", "", "List every scene's verdict, not only the worst", FieldForm::flag},
                   option_for(config_field("hide")),
                   option_for(config_field("seed")),
-                  {"engine", "auto|kvm", "Only KVM can map a lock"},
+                  {"engine", "auto|kvm", "Only KVM can map a lock, and is the default"},
                   option_for(config_field("kvm-device")),
                   {"format", "table|json|csv|html", "The report's format; by default a table"},
                   {"output", "FILE",
-                   "Write the report here; an ending such as .json implies the format"}},
+                   "Write the report here; by default to standard output.\nAn ending such as .json "
+                   "implies the format"}},
       .execute = map_one_lock};
 }
 

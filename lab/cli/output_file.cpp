@@ -9,6 +9,7 @@
 
 #include "lab/system/files.hpp"
 #include "lab/text/text.hpp"
+#include "lab/text/used_files.hpp"
 #include "streams.hpp"
 #include "vmm/support/errors.hpp"
 
@@ -41,6 +42,7 @@ OutputFile::OutputFile(fs::path path, std::string option)
   if (S_ISDIR(found.st_mode) || !path_.has_filename()) {
     refuse<InputError>(EISDIR);
   }
+  note_output(path_, option_);
   if (exists && access(path_.c_str(), W_OK) != 0) {
     refuse<InputError>(errno);
   }
@@ -74,6 +76,12 @@ void OutputFile::write(std::string_view contents) const {
     throw;
   }
   close(descriptor);
+}
+
+void OutputFile::announce(std::string_view what) const {
+  if (!in_place_) {
+    write_notice(fmt::format("{} in {}\n", what, in_quotes(path_.string())));
+  }
 }
 
 bool is_same_file(const fs::path& a, const fs::path& b) {

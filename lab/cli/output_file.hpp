@@ -10,10 +10,13 @@ namespace pvlab {
 // be replaced, is written directly.
 class OutputFile {
  public:
-  // Throws InputError if it could not be written, so that no run is wasted. Changes nothing.
+  // Throws InputError if it could not be written or the command reads it, so that no run is wasted.
+  // Changes nothing.
   explicit OutputFile(std::filesystem::path path, std::string option = "--output");
   // Throws HostError.
   void write(std::string_view contents) const;
+  // Tells the user where `what` went, unless that is a device or a pipe.
+  void announce(std::string_view what) const;
 
  private:
   template <class Error>

@@ -63,7 +63,9 @@ void report(const RunPlan& plan, const Batch& batch, const Destination& destinat
   if (!console_only) {
     std::vector<std::string> warnings = plan.warnings;
     warnings.insert(warnings.end(), doubts.begin(), doubts.end());
-    destination.write({host, batch.runs, scenarios, warnings, batch.interrupted});
+    const Report whole{host, batch.runs, scenarios, warnings, batch.interrupted};
+    destination.tell_conclusion(whole);
+    destination.write(whole);
   }
   tell_failures(scenarios);
   std::for_each(doubts.begin(), doubts.end(), write_warning);
@@ -76,7 +78,7 @@ std::vector<CommandOption> run_options() {
   for (const Field& field : config_fields()) {
     options.push_back(option_for(field));
   }
-  for (CommandOption& option : Destination::options(Destination::Html::offered)) {
+  for (CommandOption& option : Destination::options(Destination::Formats::all)) {
     options.push_back(std::move(option));
   }
   options.push_back(TraceFile::option());
@@ -84,7 +86,12 @@ std::vector<CommandOption> run_options() {
 }
 
 ExitStatus perform(RunPlan plan, const TextOptions& options) {
-  const Destination destination(options, Destination::Html::offered);
+  Destination destination(options, Destination::Formats::all);
+  std::vector<std::string> names;
+  for (const PlannedRun& run : plan.runs) {
+    names.push_back(contender_name(run.config));
+  }
+  destination.choose_reference(names);
   const TraceFile trace(options, plan);
   std::for_each(plan.warnings.begin(), plan.warnings.end(), write_warning);
   const Batch batch = run_in_view(plan, destination);

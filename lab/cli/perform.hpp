@@ -10,7 +10,7 @@
 
 namespace pvlab {
 
-// Every configuration field, then --format, --output and --trace.
+// Every configuration field, then those of the output.
 std::vector<CommandOption> run_options();
 // Runs the plan with progress, and reports it as `options` ask.
 ExitStatus perform(RunPlan plan, const TextOptions& options);

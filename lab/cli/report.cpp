@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lab/results/saved/journal_line.hpp"
 #include "lab/results/saved/merge.hpp"
 #include "lab/text/names.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
+#include "lab/text/used_files.hpp"
 #include "saved_output.hpp"
 #include "streams.hpp"
 
 namespace pvlab {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr double default_threshold = 0.05;
 
@@ -58,19 +58,11 @@ Judgement judgement_of(const TextOptions& options) {
   return judgement;
 }
 
-void protect_input(const std::string& input, const TextOptions& options) {
-  const auto output = options.values.find("output");
-  if (std::error_code ignored;
-      output != options.values.end() && fs::equivalent(input, output->second, ignored)) {
-    throw InputError(fmt::format("--output names {}, which is being read. Choose another file.",
-                                 in_quotes(input)));
-  }
-}
-
-MergedResults load(std::span<const std::string> files, const TextOptions& options) {
+MergedResults load(std::span<const std::string> files) {
   std::vector<SavedResults> parts;
   for (const std::string& file : files) {
-    protect_input(file, options);
+    note_input(file == "-" ? "/dev/stdin" : file);
+    note_input(journal_of(file));
     const SavedResults& part = parts.emplace_back(read_latest_results(file));
     if (part.damaged_lines > 0) {
       write_warning(fmt::format("{} has {}. Its sweep makes those runs again.", part.name,
@@ -110,7 +102,7 @@ ExitStatus verdict_on(std::span<const Change> changes, FailOn fail_on) {
 
 ExitStatus compare_with_baseline(const SavedReport& stored, const TextOptions& options,
                                  Judgement judgement, const SavedOutput& output) {
-  MergedResults merged = load({&options.values.at("baseline"), 1}, options);
+  MergedResults merged = load({&options.values.at("baseline"), 1});
   if (!merged.missing.empty()) {
     write_warning("the baseline is incomplete: " + join(merged.missing, " "));
   }
@@ -133,7 +125,7 @@ ExitStatus report(const TextOptions& options) {
   }
   const Judgement judgement = judgement_of(options);
   const SavedOutput output(options);
-  MergedResults merged = load(options.files, options);
+  MergedResults merged = load(options.files);
   const SavedReport stored(std::move(merged.results));
   ExitStatus status = ExitStatus::success;
   if (options.values.contains("baseline")) {
@@ -154,15 +146,16 @@ ExitStatus report(const TextOptions& options) {
 }  // namespace
 
 Command report_command() {
-  std::vector<CommandOption> options = SavedOutput::options();
-  std::ranges::find(options, "reference", &CommandOption::name)->help +=
-      ".\nWith --cells, what a neighbour is compared beside; by default\nthe best other lock";
-  options.insert(options.end(),
-                 {{"cells", "LOCK", "Show this lock in each cell, against the best other lock"},
-                  {"partial", "", "Succeed although part of a sweep is missing", FieldForm::flag},
-                  {"baseline", "FILE", "Show what has changed since these results"},
-                  {"threshold", "PERCENT", "The least change to mark; by default 5%"},
-                  {"fail-on", "regression|change", "Exit with status 1 if one is marked"}});
+  std::vector<CommandOption> options = Destination::options(Destination::Formats::all);
+  option_named(options, "reference").help +=
+      ".\nWith --cells, what a neighbour is compared beside; by default the best other lock";
+  options.insert(
+      options.end(),
+      {{"cells", "LOCK", "Show this lock in each cell, against the best other lock"},
+       {"partial", "", "Succeed although part of a sweep is missing", FieldForm::flag},
+       {"baseline", "FILE", "Show what has changed since these results"},
+       {"threshold", "PERCENT", "The least change to mark; by default 5%"},
+       {"fail-on", "regression|change", "Exit with status 1 if one is marked; by default never"}});
   return {
       .name = "report",
       .summary = "Show, merge or compare saved results",

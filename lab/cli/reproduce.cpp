@@ -12,6 +12,7 @@
 #include "lab/text/numbers.hpp"
 #include "lab/text/spec.hpp"
 #include "lab/text/text.hpp"
+#include "lab/text/used_files.hpp"
 #include "lab/tools/reproduce/fit.hpp"
 #include "lab/tools/reproduce/report.hpp"
 #include "lab/tools/reproduce/reproduction_page.hpp"
@@ -81,6 +82,7 @@ std::vector<Measurement> run_in_view(const RunPlan& plan) {
 ExitStatus fit(const TextOptions& options) {
   refuse_beside(options, "fit", {"quick", "format", "engine", "case", "repeat", "seed"});
   const StudyFile study = named_study(options, "fit");
+  forget_input(options.values.at(operand));  // the fitted values may go back into it
   const Destination destination(options);
   std::string text = study.text;
   for (const reproduce::Model& model : study.models) {
@@ -210,13 +212,7 @@ bool tell_failures(const reproduce::Reproductions& report) {
 
 ExitStatus run_studies(const TextOptions& options) {
   const std::vector<StudyFile> studies = chosen_studies(options);
-  const Destination destination(options, Destination::Html::offered);
-  if (std::error_code ignored; options.values.contains(operand) &&
-                               options.values.contains("output") &&
-                               std::filesystem::equivalent(options.values.at(operand),
-                                                           options.values.at("output"), ignored)) {
-    throw InputError("--output names the study, and would overwrite it. Choose another file.");
-  }
+  const Destination destination(options, Destination::Formats::with_html);
   reproduce::Reproductions report{examine_host()};
   const Forms forms = chosen_forms(options, report.warnings);
   std::vector<std::pair<Part, Part>> parts;
@@ -283,10 +279,11 @@ Examples:
   pvlab reproduce mine.toml
 )",
           join(reproduce::shipped_study_names(), ", ")),
-      .options = {{"case", "NAME[,...]", "Run only these cases of the study", FieldForm::list},
+      .options = {{"case", "NAME[,...]", "Run only these cases of the study; by default all",
+                   FieldForm::list},
                   {"engine", "auto|sim|kvm",
                    "The simulator at full size, or KVM scaled to this host.\n"
-                   "auto is both, or the simulator alone without KVM"},
+                   "auto, the default, is both, or the simulator alone without KVM"},
                   {"quick", "", "Scale down to 16 CPUs and short runs, and judge no targets",
                    FieldForm::flag},
                   {"fit", "", "Fit the workloads to the baselines, and write the study with them",
@@ -297,7 +294,10 @@ Examples:
                   option_for(config_field("kvm-device"))},
       .operand = operand,
       .execute = execute};
-  for (CommandOption& option : Destination::options(Destination::Html::offered)) {
+  for (const char* name : {"repeat", "seed"}) {
+    option_named(command.options, name).usual = "the study's";
+  }
+  for (CommandOption& option : Destination::options(Destination::Formats::with_html)) {
     command.options.push_back(std::move(option));
   }
   return command;

@@ -7,9 +7,7 @@ Command run_command() {
       .name = "run",
       .summary = "Run one experiment, with the built-in guest or your own image",
       .epilogue =
-          R"(Defaults: qspinlock, --hold 200ns --think 1us, one run of 1s, and 2 to 4 vCPUs, each with a host
-CPU if there are enough. An image gets 1 vCPU and 10s, and standard output carries its console.
-The simulator runs 8 vCPUs for 100ms of simulated time.
+          R"(With an image, standard output carries the guest's console.
 
 Examples:
   pvlab run --lock ticket --vcpus 4 --pcpus 2

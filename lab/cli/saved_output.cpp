@@ -2,88 +2,30 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "lab/results/report/cells.hpp"
-#include "lab/results/report/mail.hpp"
 #include "lab/results/saved/documents.hpp"
 #include "lab/results/saved/lock_name.hpp"
-#include "lab/text/names.hpp"
 #include "lab/text/spec.hpp"
-#include "lab/text/text.hpp"
 #include "streams.hpp"
 
 namespace pvlab {
-namespace {
-
-bool asks_for_mail(const TextOptions& options) {
-  const auto format = options.values.find("format");
-  if (format == options.values.end()) {
-    return false;
-  }
-  const std::string placeholder = SavedOutput::options().front().placeholder;
-  const std::vector<std::string_view> parts = split(placeholder, '|');
-  const std::vector<std::string> names(parts.begin(), parts.end());
-  return names[reading("--format",
-                       [&] { return index_of_name(format->second, names, "format"); })] == "mail";
-}
-
-TextOptions as_table_if(bool condition, TextOptions options) {
-  if (condition) {
-    options.values["format"] = "table";
-  }
-  return options;
-}
-
-}  // namespace
-
-std::vector<CommandOption> SavedOutput::options() {
-  std::vector<CommandOption> options = Destination::options(Destination::Html::offered);
-  options.front().placeholder += "|mail";
-  options.front().help += "; mail fits 72 columns";
-  options.push_back(
-      {"reference", "LOCK", "What mail's speed-ups are against; by default the first lock"});
-  return options;
-}
 
 SavedOutput::SavedOutput(const TextOptions& options)
-    : for_mail_(asks_for_mail(options)),
-      destination_(as_table_if(for_mail_, options), Destination::Html::offered) {
-  const bool for_cells = options.values.contains("cells");
-  if (for_cells && (for_mail_ || destination_.format() == Destination::Format::html)) {
+    : destination_(options, Destination::Formats::all) {
+  if (options.values.contains("cells") && (destination_.format() == Destination::Format::mail ||
+                                           destination_.format() == Destination::Format::html)) {
     throw InputError("--cells has no form in this format. Use table, json or csv.");
   }
-  if (const auto reference = options.values.find("reference"); reference != options.values.end()) {
-    if (!for_mail_ && !for_cells) {
-      throw InputError(
-          "--reference is for --format mail, or for report's --cells. Add one, or leave it out.");
-    }
-    reference_ = reference->second;
-  }
-}
-
-std::string SavedOutput::reference_in(const Report& report) const {
-  std::vector<std::string> names;
-  for (const ScenarioSummary& scenario : report.scenarios) {
-    for (const Contender& contender : scenario.contenders) {
-      if (std::ranges::find(names, contender.name) == names.end()) {
-        names.push_back(contender.name);
-      }
-    }
-  }
-  return reference_.empty() ? ""
-                            : reading("--reference", [&] { return lock_named(reference_, names); });
 }
 
 void SavedOutput::write(const SavedReport& stored) const {
-  if (for_mail_) {
-    destination_.write_text(render_mail(stored.report(), reference_in(stored.report())));
-  } else if (is_json()) {
+  tell_conclusion(stored);
+  if (is_json()) {
     destination_.write_text(render_saved_json(stored));
   } else if (destination_.format() == Destination::Format::csv) {
     destination_.write_text(render_saved_csv(stored));
   } else {
-    destination_.write(stored.report());
+    destination_.write(stored.report(), ResultsAre::saved);
   }
 }
 
@@ -93,8 +35,11 @@ void SavedOutput::write_changes(const SavedReport& stored, std::span<const Chang
     destination_.write_text(render_saved_json(stored, changes));
   } else if (destination_.format() == Destination::Format::csv) {
     destination_.write_text(render_changes_csv(changes));
+  } else if (destination_.format() == Destination::Format::mail) {
+    destination_.write_mail(render_changes(changes, threshold, Colour::off), stored.report(),
+                            ResultsAre::saved);
   } else if (destination_.format() == Destination::Format::table) {
-    const bool plain = for_mail_ || destination_.is_file();
+    const bool plain = destination_.is_file();
     destination_.write_text(
         render_changes(changes, threshold, plain ? Colour::off : colour_for(STDOUT_FILENO)));
   } else {
@@ -109,8 +54,8 @@ void SavedOutput::write_cells(const SavedReport& stored, const std::string& lock
     throw InputError("--cells: these results have no run of a lock. Leave it out to see them.");
   }
   std::optional<std::string> reference;
-  if (!reference_.empty()) {
-    reference = reading("--reference", [&] { return lock_named(reference_, names); });
+  if (std::string name = destination_.reference_among(names); !name.empty()) {
+    reference = std::move(name);
   }
   const LockCells cells = cells_of(
       report.scenarios, reading("--cells", [&] { return lock_named(lock, names); }), reference);

@@ -97,16 +97,16 @@ Command selftest_command() {
   return {
       .name = "selftest",
       .summary = "Test the paravirtual protocols with real guests, and report in TAP",
-      .epilogue = fmt::format(
+      .epilogue =
           "FILTER selects the tests that have it in their name.\n"
-          "Defaults: --rounds {} --seed {} --timeout {}\n"
           "Exits with 1 if a test fails, and with 3 if a protocol test cannot run here.\n",
-          usual.stress_rounds, usual.seed, spell_time(usual.timeout)),
       .options = {{"list", "", "List the tests, and run none", FieldForm::flag},
                   {"host", "", "Test the host KVM's own paravirtual ABI instead", FieldForm::flag},
-                  {"rounds", "N", "For each vCPU in the stress tests"},
+                  {"rounds", "N",
+                   fmt::format("For each vCPU in the stress tests; by default {}",
+                               usual.stress_rounds)},
                   option_for(config_field("seed")),
-                  {"timeout", "TIME", "For each test"},
+                  {"timeout", "TIME", "For each test; by default " + spell_time(usual.timeout)},
                   option_for(config_field("kvm-device"))},
       .operand = "FILTER",
       .execute = run_selftest};

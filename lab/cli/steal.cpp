@@ -197,8 +197,9 @@ ExitStatus show_guest(const TextOptions& options) {
 
 std::vector<CommandOption> steal_options() {
   std::vector<CommandOption> options{
-      {"interval", "TIME", fmt::format("Between tables ({})", spell_limits(interval_limits))},
-      {"count", "N", "Stop after N intervals"},
+      {"interval", "TIME",
+       fmt::format("Between tables ({}; by default 1s)", spell_limits(interval_limits))},
+      {"count", "N", "Stop after N intervals; by default at Ctrl-C"},
       {"records", "", "Also dump each vCPU's 64-byte steal record", FieldForm::flag},
       {"pid", "PID", "Watch the vCPU threads of a running QEMU or Firecracker"}};
   for (CommandOption& option : Destination::options()) {
@@ -209,33 +210,36 @@ std::vector<CommandOption> steal_options() {
       options.push_back(option_for(field));
     }
   }
+  option_named(options, "workload").usual = "busy, or simple with --lock";
+  option_named(options, "vcpus").usual = "4, or 1 for an image";
+  option_named(options, "pcpus").usual = "1, or for an image one for each vCPU";
+  option_named(options, "timeout").usual = "10s to boot, and no limit for an image";
+  CommandOption& duration = option_named(options, "duration");
+  duration.help = "Stop after this time";
+  duration.usual = "at Ctrl-C";
   return options;
 }
 
 }  // namespace
 
 Command steal_command() {
-  return {
-      .name = "steal",
-      .summary = "Show each vCPU's running, idle and stolen time, live",
-      .epilogue =
-          R"(Defaults: the workload busy (simple with --lock) on 4 vCPUs and 1 host CPU, and a table every 1s
-until Ctrl-C. An image gets 1 vCPU, and runs until it exits.
-
-Examples:
+  return {.name = "steal",
+          .summary = "Show each vCPU's running, idle and stolen time, live",
+          .epilogue =
+              R"(Examples:
   pvlab steal --count 3
   pvlab steal --scheduler host --vcpus 3 --interval 500ms
   pvlab steal --vcpus 1 --preempt random:every=10ms:for=2ms --records
   pvlab steal guest.elf --vcpus 4 --pcpus 2 --format csv
   pvlab steal --pid 4242
 )",
-      .options = steal_options(),
-      .takes_image = true,
-      .execute = [](const TextOptions& options) {
-        const std::optional<u64> pid = quantity(options, "pid", pid_limits);
-        return pid ? show_process(steal::TaskId{static_cast<u32>(*pid)}, options)
-                   : show_guest(options);
-      }};
+          .options = steal_options(),
+          .takes_image = true,
+          .execute = [](const TextOptions& options) {
+            const std::optional<u64> pid = quantity(options, "pid", pid_limits);
+            return pid ? show_process(steal::TaskId{static_cast<u32>(*pid)}, options)
+                       : show_guest(options);
+          }};
 }
 
 }  // namespace pvlab

@@ -178,7 +178,20 @@ std::size_t tell_failures(const Report& report) {
   return count;
 }
 
-void save(SavedReport& batch, SweepStore& store, const OutputFile& file) {
+std::vector<std::string> spell_obstacles(const Obstacles& obstacles) {
+  std::vector<std::string> sentences;
+  for (const auto& [reason, count] : obstacles) {
+    sentences.push_back(fmt::format("{} could not be made: {}", counted(count, "run"), reason));
+  }
+  return sentences;
+}
+
+void save(SavedReport& batch, SweepStore& store, const OutputFile& file,
+          std::span<const std::string> obstacles) {
+  // So that a later report can say why the sweep is unfinished.
+  for (const std::string& obstacle : obstacles) {
+    batch.add_warning(obstacle);
+  }
   for (const std::string& doubt :
        warnings_about(batch.report().scenarios, batch.saved().host.cpu_quota)) {
     batch.add_warning(doubt);
@@ -195,16 +208,16 @@ void save(SavedReport& batch, SweepStore& store, const OutputFile& file) {
   }
 }
 
-ExitStatus conclude(const SavedReport& batch, const SweepPlan& plan, const Obstacles& obstacles) {
+ExitStatus conclude(const SavedReport& batch, const SweepPlan& plan,
+                    std::span<const std::string> obstacles) {
   for (const std::string& warning : batch.saved().warnings) {
-    if (std::ranges::find(plan.warnings, warning) == plan.warnings.end()) {
+    if (std::ranges::find(plan.warnings, warning) == plan.warnings.end() &&
+        std::ranges::find(obstacles, warning) == obstacles.end()) {
       write_warning(warning);
     }
   }
   const bool failed = tell_failures(batch.report()) > 0;
-  for (const auto& [reason, count] : obstacles) {
-    write_error(fmt::format("{} could not be made: {}", counted(count, "run"), reason));
-  }
+  std::ranges::for_each(obstacles, write_error);
   if (batch.saved().interrupted) {
     write_notice(fmt::format("{} saved; the same command makes the rest\n",
                              counted(batch.saved().runs.size(), "run")));
@@ -244,16 +257,18 @@ ExitStatus sweep(const TextOptions& options) {
   SweepStore store(place.path, plan, shard, resumption_of(options));
   announce(store, place.path, store.adopt(std::exchange(reused, {})));
   catch_interruptions();
-  Obstacles obstacles;
+  std::vector<std::string> obstacles;
   {
     const InFolderOf folder(path);
-    obstacles = run_pending(plan, store, limits);
+    obstacles = spell_obstacles(run_pending(plan, store, limits));
   }
   SavedReport batch(store.collect());
   if (!store.was_finished()) {
-    save(batch, store, results);
+    save(batch, store, results, obstacles);
   }
-  if (!place.is_output) {
+  if (place.is_output) {
+    output.tell_conclusion(batch);
+  } else {
     output.write(batch);
   }
   return conclude(batch, plan, obstacles);
@@ -265,17 +280,21 @@ Command sweep_command() {
   std::vector<CommandOption> options{
       {"lock", "SPEC[,SPEC...]", "Run these locks in place of the file's", FieldForm::list},
       {"add-lock", "SPEC[,SPEC...]", "Run these locks as well", FieldForm::list},
-      {"only-engine", "sim|kvm|native", "Keep only the cells of this engine"},
+      {"only-engine", "sim|kvm|native", "Keep only the cells of this engine; by default all"},
       {"reuse", "FILE", "Take equal simulated runs from these results; may be repeated",
        FieldForm::repeated},
-      {"shard", "K/N", "Make only the Kth of N parts; `pvlab report` merges them"},
+      {"shard", "K/N",
+       "Make only the Kth of N parts; `pvlab report` merges them. By default all are made"},
       {"jobs", "N", "Simulations at once; by default one for each usable CPU"},
       {"dry-run", "", "Check the file, and print each run's command", FieldForm::flag},
       {"restart", "", "Discard the results of an earlier sweep in this place", FieldForm::flag},
       {"force-resume", "", "Keep those of another build, processor or kernel", FieldForm::flag},
       {"share-cpus", "", "Do not take turns at the host's CPUs with other sweeps",
        FieldForm::flag}};
-  std::ranges::copy(SavedOutput::options(), std::back_inserter(options));
+  std::ranges::copy(Destination::options(Destination::Formats::all), std::back_inserter(options));
+  option_named(options, "output").help =
+      "Write the report here, and its results beside it. By default the report goes to standard "
+      "output, and the results to FILE-ID.json";
   return {.name = "sweep",
           .summary = "Run every combination of a file's options, and go on after a stop",
           .epilogue = R"(The file's keys are the options of `pvlab run`, and a list is an axis:
@@ -284,7 +303,7 @@ Command sweep_command() {
   duration = "200ms"
   repeat = 3
 Each [[group]] table is a product of its own over those. Every run is saved as it ends, and the
-same command goes on where it stopped. Without --output the results go to FILE-ID.json.
+same command goes on where it stopped.
 
 Examples:
   pvlab sweep batch.toml --output batch.json

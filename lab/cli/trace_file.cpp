@@ -29,9 +29,6 @@ void refuse_clashes(const fs::path& path, const TextOptions& options) {
           fmt::format("--trace names {}, and would overwrite it. Choose another file.", what));
     }
   };
-  if (options.image) {
-    refuse_if_same(options.image->path, "the image");
-  }
   if (const auto output = options.values.find("output"); output != options.values.end()) {
     refuse_if_same(output->second, "the file of --output");
   }
@@ -91,7 +88,8 @@ std::string summary_of(const Batch& batch) {
 }  // namespace
 
 CommandOption TraceFile::option() {
-  return {"trace", "FILE", "Write a timeline for Perfetto here, in Chrome's JSON format"};
+  return {"trace", "FILE", "Write a timeline for Perfetto here, in Chrome's JSON format",
+          FieldForm::single, Topic::output};
 }
 
 TraceFile::TraceFile(const TextOptions& options, RunPlan& plan) {

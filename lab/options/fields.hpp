@@ -54,6 +54,9 @@ enum class InRerun : u8 {
   omitted,
 };
 
+// What --help groups the options by.
+enum class Topic : u8 { general, lock, vm, host, engine, measuring, output };
+
 // A number is in the unit of its field's limits.
 using FieldValue = std::variant<bool, u64, std::string, std::vector<std::string>>;
 
@@ -61,6 +64,8 @@ struct Field {
   std::string name;
   std::string placeholder;
   std::string help;
+  std::string usual;  // the default in words, where it is not simply that of Config
+  Topic topic = Topic::measuring;
   FieldScope scope = FieldScope::any;
   FieldForm form = FieldForm::single;
   InRerun in_rerun = InRerun::unless_default;
@@ -73,6 +78,8 @@ struct Field {
   [[nodiscard]] std::string result_key() const;
   // Text that `read` turns back into this value.
   [[nodiscard]] std::string spell(const Config& config) const;
+  // For --help. Empty if the help itself tells the default.
+  [[nodiscard]] std::string spell_default() const;
 };
 
 // In one VM.

@@ -15,14 +15,21 @@ namespace {
 struct Switch {
   const char* name;
   bool HostSwitches::*member;
+  const char* meaning;
 };
 
-constexpr std::array all_switches{Switch{"halt-polling", &HostSwitches::halt_polling},
-                                  Switch{"yield-on-spin", &HostSwitches::yield_on_spin},
-                                  Switch{"boost-on-interrupt", &HostSwitches::boost_on_interrupt},
-                                  Switch{"boost-on-kick", &HostSwitches::boost_on_kick},
-                                  Switch{"fair-yield", &HostSwitches::fair_yield},
-                                  Switch{"masked-halt", &HostSwitches::masked_halt}};
+constexpr std::array all_switches{
+    Switch{"halt-polling", &HostSwitches::halt_polling,
+           "an idle CPU polls for a wake-up before it sleeps"},
+    Switch{"yield-on-spin", &HostSwitches::yield_on_spin,
+           "a vCPU that spins for long yields to a preempted one, as with pause-loop exiting. ple "
+           "is another name for it"},
+    Switch{"boost-on-interrupt", &HostSwitches::boost_on_interrupt,
+           "yield-on-spin may also pick a vCPU that has been woken and has not yet run"},
+    Switch{"boost-on-kick", &HostSwitches::boost_on_kick, "a kick also yields to its target"},
+    Switch{"fair-yield", &HostSwitches::fair_yield, "a yield is only a hint, as in Linux's CFS"},
+    Switch{"masked-halt", &HostSwitches::masked_halt,
+           "an IPI does not end a wait that was made with interrupts masked"}};
 
 bool parse_position(std::string_view text) {
   return index_of_name(text, std::array<std::string, 2>{"off", "on"}, "value") == 1;
@@ -37,10 +44,15 @@ HostSwitches parse_switches(std::string_view text) {
     names.emplace_back(each.name);
   }
   HostSwitches switches;
+  if (lowercase(trim(text)) == default_switches) {
+    return switches;
+  }
   std::array<bool, all_switches.size()> given{};
   for (const std::string_view setting : split(text, ',')) {
     const std::size_t equals = setting.find('=');
-    const std::size_t index = index_of_name(setting.substr(0, equals), names, "switch");
+    const std::string_view name = setting.substr(0, equals);
+    const std::size_t index =
+        index_of_name(lowercase(trim(name)) == "ple" ? "yield-on-spin" : name, names, "switch");
     if (std::exchange(given.at(index), true)) {
       throw InputError(fmt::format("{} is set twice. Keep one.", names[index]));
     }
@@ -59,6 +71,16 @@ std::vector<std::string> spell_switches(const HostSwitches& switches) {
     }
   }
   return changed;
+}
+
+std::string describe_switches() {
+  std::vector<std::string> lines;
+  lines.reserve(all_switches.size());
+  for (const Switch& each : all_switches) {
+    lines.push_back(fmt::format("- {} ({} by default): {}", each.name,
+                                HostSwitches{}.*each.member ? "on" : "off", each.meaning));
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace pvlab

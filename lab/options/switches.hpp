@@ -9,9 +9,14 @@
 
 namespace pvlab {
 
+// What stands for an empty list of changes.
+inline constexpr const char* default_switches = "default";
+
 // Throws InputError.
 HostSwitches parse_switches(std::string_view text);
 // Those that differ from their defaults.
 std::vector<std::string> spell_switches(const HostSwitches& switches);
+// For --help: a line for each.
+std::string describe_switches();
 
 }  // namespace pvlab

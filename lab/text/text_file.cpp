@@ -9,6 +9,7 @@
 
 #include "quantities.hpp"
 #include "text.hpp"
+#include "used_files.hpp"
 #include "vmm/support/errors.hpp"
 
 namespace pvlab {
@@ -63,6 +64,7 @@ std::string read_small_file(const std::filesystem::path& path, std::size_t most_
   if (!std::filesystem::is_regular_file(status)) {
     refuse("is not a regular file. Save the text in one, and give its path.");
   }
+  note_input(path);
   std::string bytes(most_bytes + 1, '\0');
   std::ifstream file(path, std::ios::binary);
   file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));

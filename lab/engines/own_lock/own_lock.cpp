@@ -8,6 +8,7 @@
 
 #include "digest.hpp"
 #include "lab/system/process.hpp"
+#include "lab/text/used_files.hpp"
 #include "source_scan.hpp"
 #include "vmm/support/printable.hpp"
 #include "vmm/support/shared_library.hpp"
@@ -147,6 +148,9 @@ std::vector<Unit> OwnLock::preprocess(const std::string& plugin, const Words& fl
 // pvlab.
 void OwnLock::describe() {
   std::vector<Unit> units = preprocess("description", {"-O0"});
+  for (const std::string& file : users_files_in(units.back())) {
+    note_input(file);
+  }
   sha256_ = digest_of_sources(units.back());
   unmodelled_ = is_plain_c() ? "is plain C, with atomics and spin loops of its own"
                              : raw_atomics_of(units.back());

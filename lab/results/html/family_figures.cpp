@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "lab/results/report/ranks.hpp"
 #include "lab/text/numbers.hpp"
-#include "scenario_figures.hpp"
 
 namespace pvlab::html {
 namespace {
@@ -30,7 +30,7 @@ Reading read_longest_wait(const Contender& contender) {
                : Reading{};
 }
 
-Figure curves_of(const Family& family, const Measure& measure, Reading (*read)(const Contender&),
+Figure curves_of(const Family& family, const Axis& axis, Reading (*read)(const Contender&),
                  Looks& looks) {
   std::vector<Curve> curves;
   std::vector<std::vector<Cell>> rows;
@@ -51,10 +51,11 @@ Figure curves_of(const Family& family, const Measure& measure, Reading (*read)(c
       const auto& contenders = scenario->contenders;
       const auto found = std::find_if(contenders.begin(), contenders.end(),
                                       [&](const Contender& one) { return one.name == curve.name; });
-      const bool failed = found != contenders.end() && found->status != RunStatus::ok;
+      const bool failed = found != contenders.end() && is_set_aside(*found);
       const Reading reading = found == contenders.end() || failed ? Reading{} : read(*found);
       unfinished += failed ? 1 : 0;
-      cells.push_back(failed ? Cell{name_of(found->status), Tone::bad} : Cell{reading.text});
+      cells.push_back(failed ? Cell{why_unranked(*scenario, *found), Tone::bad}
+                             : Cell{reading.text});
       curve.dots.push_back({x, reading.value, reading.interval,
                             fmt::format("{} at {}: {}", curve.name,
                                         label_of(x, family.varied.quantity), reading.text)});
@@ -65,10 +66,11 @@ Figure curves_of(const Family& family, const Measure& measure, Reading (*read)(c
   for (std::vector<Cell>& cells : rows) {
     grid.add_row(std::move(cells));
   }
-  return {.explanation = unfinished == 0 ? ""
-                                         : fmt::format(" Not drawn: {} that did not end well.",
-                                                       counted(unfinished, "point")),
-          .chart = line_chart(family.varied, measure, curves),
+  return {.explanation = unfinished == 0
+                             ? ""
+                             : fmt::format(" Not drawn: {} that did not end well or had no rank.",
+                                           counted(unfinished, "point")),
+          .chart = line_chart(family.varied, axis, curves),
           .table = table(grid)};
 }
 
@@ -80,9 +82,9 @@ bool has_intervals(const Family& family) {
 
 }  // namespace
 
-Figure throughput_curves(const Family& family, Looks& looks) {
+Figure throughput_curves(const Family& family, const SharedAxes& axes, Looks& looks) {
   const Config& config = family.members.front().scenario->config();
-  Figure figure = curves_of(family, {rate_title(config), Quantity::rate}, read_rate, looks);
+  Figure figure = curves_of(family, axes.rate(config), read_rate, looks);
   figure.title = "Throughput against " + family.varied.title;
   figure.explanation.insert(
       0, has_intervals(family)
@@ -91,11 +93,10 @@ Figure throughput_curves(const Family& family, Looks& looks) {
   return figure;
 }
 
-Figure longest_wait_curves(const Family& family, Looks& looks) {
-  const std::string what = has_lock(family.members.front().scenario->config()) ? "wait" : "round";
-  Figure figure =
-      curves_of(family, {"longest " + what, Quantity::nanoseconds}, read_longest_wait, looks);
-  figure.title = fmt::format("The longest {} against {}", what, family.varied.title);
+Figure longest_wait_curves(const Family& family, const SharedAxes& axes, Looks& looks) {
+  const Axis axis = axes.longest_wait(family.members.front().scenario->config());
+  Figure figure = curves_of(family, axis, read_longest_wait, looks);
+  figure.title = fmt::format("The {} against {}", axis.title, family.varied.title);
   figure.explanation.insert(0, "Lower is better. The longest of any vCPU in any run.");
   return figure;
 }

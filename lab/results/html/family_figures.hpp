@@ -3,10 +3,11 @@
 
 #include "families.hpp"
 #include "page.hpp"
+#include "shared_axes.hpp"
 
 namespace pvlab::html {
 
-Figure throughput_curves(const Family& family, Looks& looks);
-Figure longest_wait_curves(const Family& family, Looks& looks);
+Figure throughput_curves(const Family& family, const SharedAxes& axes, Looks& looks);
+Figure longest_wait_curves(const Family& family, const SharedAxes& axes, Looks& looks);
 
 }  // namespace pvlab::html

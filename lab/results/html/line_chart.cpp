@@ -101,25 +101,36 @@ std::vector<Markup> end_labels(const Plot& plot, const std::vector<Curve>& curve
 }  // namespace
 
 Markup line_chart(const Measure& across, const Measure& up, const std::vector<Curve>& curves) {
-  std::vector<double> xs;
   std::vector<double> ys;
   double reach = 0;
-  std::size_t longest_name = 0;
   for (const Curve& curve : curves) {
-    longest_name = std::max(longest_name, width_of(curve.name));
     for (const Dot& dot : curve.dots) {
-      xs.push_back(dot.x);
       if (dot.y) {
         ys.push_back(*dot.y);
         reach = std::max(reach, dot.interval.value_or(Bounds{}).high);
       }
     }
   }
-  if (ys.empty()) {
+  return line_chart(across, result_axis(up.title, up.quantity, ys, reach), curves);
+}
+
+Markup line_chart(const Measure& across, const Axis& up, const std::vector<Curve>& curves) {
+  std::vector<double> xs;
+  bool has_values = false;
+  bool has_zeros = false;
+  std::size_t longest_name = 0;
+  for (const Curve& curve : curves) {
+    longest_name = std::max(longest_name, width_of(curve.name));
+    for (const Dot& dot : curve.dots) {
+      xs.push_back(dot.x);
+      has_values = has_values || dot.y;
+      has_zeros = has_zeros || dot.y == 0.0;
+    }
+  }
+  if (!has_values) {
     return {};
   }
-  const Plot plot{setting_axis(across.title, across.quantity, xs),
-                  result_axis(up.title, up.quantity, ys, reach)};
+  const Plot plot{setting_axis(across.title, across.quantity, xs), up};
   const bool names_ends = curves.size() <= most_end_labels && longest_name <= longest_end_label;
   const std::vector<Markup> labels =
       names_ends ? end_labels(plot, curves) : std::vector<Markup>(curves.size());
@@ -132,7 +143,7 @@ Markup line_chart(const Measure& across, const Measure& up, const std::vector<Cu
                 draw_curve(plot, curves[i], shift), labels[i]);
     keys += line_key(curves[i].look, curves[i].name);
   }
-  const bool hides_zeros = plot.y.is_log && std::find(ys.begin(), ys.end(), 0.0) != ys.end();
+  const bool hides_zeros = plot.y.is_log && has_zeros;
   return markup(R"(<div class="chart lines{}" style="--name:{}"><div class="axis up">{}{}</div>)"
                 R"(<div class="plot"><svg>{}</svg><div class="axis">{}</div></div>{}</div>)",
                 names_ends ? " named" : "", longest_name, plot.y.caption(),

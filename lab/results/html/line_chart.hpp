@@ -30,5 +30,7 @@ struct Measure {
 
 // Empty if no dot has a value.
 Markup line_chart(const Measure& across, const Measure& up, const std::vector<Curve>& curves);
+// The same, with an upright axis that other charts have too.
+Markup line_chart(const Measure& across, const Axis& up, const std::vector<Curve>& curves);
 
 }  // namespace pvlab::html

@@ -113,16 +113,20 @@ Markup command_line(const std::string& command) {
 }
 
 std::string render_page(const Page& page, const HostFacts& host, const std::string& command) {
+  Markup conclusion;
+  for (const std::string& text : page.conclusion) {
+    conclusion.add(R"(<p class="conclusion">{}</p>)", text);
+  }
   Markup warnings;
   for (const std::string& warning : page.warnings) {
     warnings.add(R"(<p class="warning"><b>Warning:</b> {}</p>)", warning);
   }
   return markup(
              "{0}<title>{1} · pvlab</title>\n<style>\n{2}</style>\n</head>\n<body>{3}\n"
-             "<header><p class=\"brand\">pvlab</p><h1>{1}</h1><p>{4}</p>{5}</header>\n"
+             "<header><p class=\"brand\">pvlab</p><h1>{1}</h1>{8}<p>{4}</p>{5}</header>\n"
              "<main>{6}</main>\n{7}\n</body>\n</html>\n",
              Markup::trusted(head), page.title, Markup::trusted(style_sheet), shape_definitions(),
-             page.subtitle, warnings, page.body, provenance(host, command))
+             page.subtitle, warnings, page.body, provenance(host, command), conclusion)
       .source();
 }
 

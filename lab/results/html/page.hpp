@@ -30,6 +30,7 @@ struct Page {
   std::string subtitle;
   std::vector<std::string> warnings;
   Markup body;
+  std::vector<std::string> conclusion;  // paragraphs, which come before all else
 };
 
 Markup simulated_tag(bool is_simulated);

@@ -4,7 +4,9 @@
 
 #include "family_figures.hpp"
 #include "lab/options/rerun.hpp"
+#include "lab/results/report/conclusion.hpp"
 #include "lab/results/report/digest_grid.hpp"
+#include "lab/results/report/ranks.hpp"
 #include "lab/results/report/remarks.hpp"
 #include "lab/results/report/setting.hpp"
 #include "lab/runs/noise.hpp"
@@ -55,8 +57,8 @@ std::string title_of(const Report& report) {
 
 Markup digest_table(const ScenarioSummary& scenario) {
   std::vector<DigestRow> rows;
-  for (const Contender& contender : scenario.contenders) {
-    rows.push_back({{contender.name}, contender.digest, standing_of(scenario, contender)});
+  for (const Contender* contender : in_rank_order(scenario)) {
+    rows.push_back({{contender->name}, contender->digest, standing_of(scenario, *contender)});
   }
   return table(digest_grid("lock", rows));
 }
@@ -66,14 +68,15 @@ Markup notes_on(const ScenarioSummary& scenario) {
   if (const std::optional<std::string> caveat = caveat_on(scenario)) {
     notes.push_back(markup("<b>{}</b>", *caveat));
   }
-  for (const Contender& contender : scenario.contenders) {
-    const std::vector<std::string> remarks = remarks_on(scenario, contender);
-    const auto failed = std::find_if(contender.runs.begin(), contender.runs.end(),
-                                     [](const RunResult* run) { return is_failure(run->status); });
+  for (const Contender* contender : in_rank_order(scenario)) {
+    const std::vector<std::string> remarks = remarks_on(scenario, *contender);
+    const auto failed = std::ranges::find_if(
+        contender->runs, [](const RunResult* run) { return is_failure(run->status); });
     if (!remarks.empty()) {
-      notes.push_back(markup(
-          "<b>{}</b>: {}{}", contender.name, join(remarks, "; "),
-          failed == contender.runs.end() ? Markup() : markup("<pre>{}</pre>", (*failed)->failure)));
+      notes.push_back(markup("<b>{}</b>: {}{}", contender->name, join(remarks, "; "),
+                             failed == contender->runs.end()
+                                 ? Markup()
+                                 : markup("<pre>{}</pre>", (*failed)->failure)));
     }
   }
   return bullets(notes);
@@ -94,6 +97,38 @@ bool vms_differ(const Config& config) {
   });
 }
 
+// A lock may gain at its neighbour's cost.
+std::vector<VmId> vms_to_chart(const ScenarioSummary& scenario) {
+  std::vector<VmId> vms;
+  if (std::ranges::any_of(scenario.contenders,
+                          [](const Contender& one) { return vms_differ(one.runs[0]->config); })) {
+    for (const VmId vm : scenario.config().programs.ids()) {
+      vms.push_back(vm);
+    }
+  }
+  return vms;
+}
+
+// What can be read of a scenario without opening it.
+Markup gist_of(const ScenarioSummary& scenario) {
+  std::vector<std::string> first;
+  Markup unranked;
+  for (const Contender* contender : in_rank_order(scenario)) {
+    if (ties_with_best(*contender)) {
+      first.push_back(contender->name);
+    } else if (is_set_aside(*contender)) {
+      unranked.add(" {}",
+                   toned({contender->name + ": " + why_unranked(scenario, *contender), Tone::bad}));
+    }
+  }
+  Markup gist = markup("{}{}", scenario.name, simulated_tag(is_simulated(scenario)));
+  if (!first.empty() && scenario.contenders.size() > 1) {
+    gist.add(R"( <span class="faint">{}: {}</span>)", first.size() > 1 ? "tied" : "best",
+             join(first, ", "));
+  }
+  return gist += unranked;
+}
+
 class ResultsWriter {
  public:
   explicit ResultsWriter(const Report& report)
@@ -101,6 +136,10 @@ class ResultsWriter {
     for (const ScenarioSummary& scenario : report.scenarios) {
       if (!setting_.empty() && setting_of(scenario, report.host) != setting_) {
         setting_.clear();
+      }
+      axes_.cover(scenario);
+      for (const VmId vm : vms_to_chart(scenario)) {
+        axes_.cover(narrow_to(scenario, vm), vm);
       }
     }
   }
@@ -140,8 +179,8 @@ class ResultsWriter {
                         fmt::format("{} · {}{}", machine_of(first.config(), report_.host),
                                     family.name.empty() ? "" : family.name + " · ",
                                     from == to ? from : fmt::format("from {} to {}", from, to))};
-    Markup figures = figure(throughput_curves(family, looks_), origin);
-    return side_by_side(figures += figure(longest_wait_curves(family, looks_), origin));
+    Markup figures = figure(throughput_curves(family, axes_, looks_), origin);
+    return side_by_side(figures += figure(longest_wait_curves(family, axes_, looks_), origin));
   }
 
   Markup stall_figures(const ScenarioSummary& scenario, const Origin& origin,
@@ -169,19 +208,15 @@ class ResultsWriter {
     const Config& config = scenario.config();
     const Origin origin{is_simulated(scenario),
                         machine_of(config, report_.host) + " · " + describe_conditions(config)};
-    Markup figures = figure(throughput_figure(scenario, looks_), origin);
-    figures += figure(wait_figure(scenario, looks_), origin);
+    Markup figures = figure(throughput_figure(scenario, axes_, looks_), origin);
+    figures += figure(wait_figure(scenario, axes_, looks_), origin);
     figures += figure(lock_time_figure(scenario), origin);
     figures += figure(steal_figure(scenario), origin);
-    // A lock may gain at its neighbour's cost.
-    const auto has_neighbour = [](const Contender& one) { return vms_differ(one.runs[0]->config); };
-    if (std::any_of(scenario.contenders.begin(), scenario.contenders.end(), has_neighbour)) {
-      for (const VmId vm : config.programs.ids()) {
-        Figure alone = throughput_figure(narrow_to(scenario, vm), looks_, vm);
-        alone.title +=
-            fmt::format(" of vm{} alone: {}", number(vm), config.programs[vm].workload.spec);
-        figures += figure(alone, origin);
-      }
+    for (const VmId vm : vms_to_chart(scenario)) {
+      Figure alone = throughput_figure(narrow_to(scenario, vm), axes_, looks_, vm);
+      alone.title +=
+          fmt::format(" of vm{} alone: {}", number(vm), config.programs[vm].workload.spec);
+      figures += figure(alone, origin);
     }
     Markup other_stalls;
     figures += stall_figures(scenario, origin, other_stalls);
@@ -197,7 +232,7 @@ class ResultsWriter {
       content += scenario_figures(scenario);
     } else {
       content += has_lock(scenario.config()) ? digest_table(scenario)
-                                             : throughput_figure(scenario, looks_).table;
+                                             : throughput_figure(scenario, axes_, looks_).table;
     }
     content += notes_on(scenario);
     return content += commands_of(scenario);
@@ -216,17 +251,8 @@ class ResultsWriter {
     Markup list;
     std::size_t count = 0;
     for (const ScenarioSummary& scenario : report_.scenarios) {
-      Markup summary = markup("{}{}", scenario.name, simulated_tag(is_simulated(scenario)));
-      if (scenario.best && scenario.contenders.size() > 1) {
-        summary.add(R"( <span class="faint">best: {}</span>)",
-                    scenario.contenders.at(*scenario.best).name);
-      }
-      for (const Contender& contender : scenario.contenders) {
-        if (contender.status != RunStatus::ok) {
-          summary.add(" {}", toned({contender.name + ": " + name_of(contender.status), Tone::bad}));
-        }
-      }
-      list += folded(summary, scenario_content(scenario, ++count <= most_charted_scenarios));
+      list +=
+          folded(gist_of(scenario), scenario_content(scenario, ++count <= most_charted_scenarios));
     }
     return markup("<section><h2>Each scenario</h2><p>{}</p>{}</section>\n",
                   count <= most_charted_scenarios
@@ -238,6 +264,7 @@ class ResultsWriter {
 
   const Report& report_;
   std::string setting_;
+  SharedAxes axes_;
   Looks looks_;
 };
 
@@ -245,10 +272,7 @@ class ResultsWriter {
 
 Page results_page(const Report& report) {
   Page page{.title = title_of(report), .warnings{report.warnings.begin(), report.warnings.end()}};
-  if (report.interrupted) {
-    page.warnings.emplace_back(
-        "the runs were interrupted. This is what had been measured by then.");
-  }
+  page.conclusion = conclusion_of(report);
   if (!report.scenarios.empty()) {
     ResultsWriter writer(report);
     page.subtitle = !writer.setting().empty()

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "lab/results/report/digest_grid.hpp"
+#include "lab/results/report/ranks.hpp"
 #include "lab/results/report/remarks.hpp"
 #include "lab/text/numbers.hpp"
 #include "row_chart.hpp"
@@ -16,14 +17,14 @@ std::string row_heading(const ScenarioSummary& scenario) {
   return has_lock(scenario.config()) ? "lock" : "name";
 }
 
-Markup name_of_row(const Contender& contender) {
-  return contender.status == RunStatus::ok
-             ? Markup(contender.name)
-             : markup("{} {}", contender.name, toned({name_of(contender.status), Tone::bad}));
+Markup name_of_row(const ScenarioSummary& scenario, const Contender& contender) {
+  return is_set_aside(contender) ? markup("{} {}", contender.name,
+                                          toned({why_unranked(scenario, contender), Tone::bad}))
+                                 : Markup(contender.name);
 }
 
-// A lock that failed or was cut short is never ranked.
-std::optional<Sample> ranked_rate(const Contender& contender) {
+// A lock that failed or was cut short gets no bar.
+std::optional<Sample> drawn_rate(const Contender& contender) {
   return contender.status == RunStatus::ok ? contender.digest.rate() : std::nullopt;
 }
 
@@ -35,14 +36,14 @@ Markup throughput_table(const ScenarioSummary& scenario, const std::string& unit
   Grid grid(row_heading(scenario));
   grid.add_group(unit, {"mean", "sd", "95% interval"});
   grid.add_group("", {"of the best", "runs", "fairness"});
-  for (const Contender& contender : scenario.contenders) {
-    const std::optional<Sample> rate = contender.digest.rate();
-    std::vector<Cell> cells{{contender.name}};
+  for (const Contender* contender : in_rank_order(scenario)) {
+    const std::optional<Sample> rate = contender->digest.rate();
+    std::vector<Cell> cells{{contender->name}};
     add_rate(cells, rate);
     cells.push_back({show_if(rate ? interval_of_mean(*rate) : std::nullopt, show_interval)});
-    cells.push_back(standing_of(scenario, contender));
-    cells.push_back({std::to_string(contender.runs.size())});
-    cells.push_back({show_if(contender.digest.fairness, show_ratio)});
+    cells.push_back(standing_of(scenario, *contender));
+    cells.push_back({std::to_string(contender->runs.size())});
+    cells.push_back({show_if(contender->digest.fairness, show_ratio)});
     grid.add_row(std::move(cells));
   }
   return table(grid);
@@ -143,86 +144,66 @@ std::string machine_of(const Config& config, const HostFacts& host) {
                               host.cpu_model.value_or(host.architecture);
 }
 
-std::string rate_title(const Config& config, std::optional<VmId> vm) {
-  return has_lock(config, vm) ? "acquisitions a second" : "rounds of IPIs a second";
-}
-
-std::optional<WaitTimes> waits_of(const Contender& contender) {
-  const Digest& digest = contender.digest;
-  return digest.wait || !digest.ipis ? digest.wait : digest.ipis->round_time;
-}
-
-Figure throughput_figure(const ScenarioSummary& scenario, Looks& looks, std::optional<VmId> vm) {
-  std::vector<double> means;
-  double reach = 0;
-  for (const Contender& contender : scenario.contenders) {
-    if (const std::optional<Sample> rate = ranked_rate(contender)) {
-      means.push_back(rate->mean);
-      reach = std::max(reach, interval_of_mean(*rate).value_or(Bounds{}).high);
-    }
-  }
-  if (means.empty()) {
+Figure throughput_figure(const ScenarioSummary& scenario, const SharedAxes& axes, Looks& looks,
+                         std::optional<VmId> vm) {
+  if (std::ranges::none_of(scenario.contenders,
+                           [](const Contender& one) { return drawn_rate(one).has_value(); })) {
     return {};
   }
-  const Axis axis = result_axis(rate_title(scenario.config(), vm), Quantity::rate, means, reach);
+  const Axis axis = axes.rate(scenario.config(), vm);
+  bool has_intervals = false;
   std::vector<ChartRow> rows;
-  for (const Contender& contender : scenario.contenders) {
-    ChartRow& row =
-        rows.emplace_back(ChartRow{name_of_row(contender), looks.of(contender.name).classes()});
-    if (const std::optional<Sample> rate = ranked_rate(contender)) {
+  for (const Contender* contender : in_rank_order(scenario)) {
+    ChartRow& row = rows.emplace_back(
+        ChartRow{name_of_row(scenario, *contender), looks.of(contender->name).classes()});
+    if (const std::optional<Sample> rate = drawn_rate(*contender)) {
       const std::optional<Bounds> interval = interval_of_mean(*rate);
       row.drawing = block(axis, {0, rate->mean}, "bar", show_if(interval, show_interval));
       row.drawing += interval ? whisker(axis, *interval) : Markup();
-      const bool is_best = means.size() > 1 && scenario.best &&
-                           &contender == &scenario.contenders.at(*scenario.best);
+      has_intervals = has_intervals || interval;
+      const bool is_best = scenario.contenders.size() > 1 && scenario.best &&
+                           contender == &scenario.contenders.at(*scenario.best);
       row.value = toned({show_rate(rate->mean), is_best ? Tone::good : Tone::plain});
     }
   }
   return {"Throughput",
-          reach > 0 ? "Higher is better. Whiskers are 95% confidence intervals of the mean."
-                    : "Higher is better. One run each, so there are no intervals.",
+          has_intervals ? "Higher is better. Whiskers are 95% confidence intervals of the mean."
+                        : "Higher is better. One run each, so there are no intervals.",
           row_chart(axis, rows, "mean"), throughput_table(scenario, axis.title)};
 }
 
-Figure wait_figure(const ScenarioSummary& scenario, Looks& looks) {
+Figure wait_figure(const ScenarioSummary& scenario, const SharedAxes& axes, Looks& looks) {
   const bool locks = has_lock(scenario.config());
   const auto nanoseconds = [](Nanos time) { return static_cast<double>(time.count()); };
-  std::vector<double> times;
   std::vector<std::string> headings;
   Markup keys;
   for (const Percentile& percentile : percentiles) {
     headings.emplace_back(percentile.name);
     keys += shape_key(percentile.shape, percentile.name);
-    for (const Contender& contender : scenario.contenders) {
-      if (const std::optional<WaitTimes> waits = waits_of(contender)) {
-        times.push_back(nanoseconds((*waits).*percentile.time));
-      }
-    }
   }
-  if (times.empty()) {
-    return {};
-  }
-  const Axis axis =
-      result_axis(locks ? "wait for the lock" : "time of a round", Quantity::nanoseconds, times);
+  const Axis axis = axes.waits(scenario.config());
   Grid grid(row_heading(scenario));
   grid.add_group("", headings);
   std::vector<ChartRow> rows;
-  for (const Contender& contender : scenario.contenders) {
-    const std::optional<WaitTimes> waits = waits_of(contender);
+  for (const Contender* contender : in_rank_order(scenario)) {
+    const std::optional<WaitTimes> waits = waits_of(*contender);
     if (!waits) {
       continue;
     }
     Markup drawing = stem(axis, {nanoseconds(waits->p50), nanoseconds(waits->max)});
-    std::vector<Cell> cells{{contender.name}};
+    std::vector<Cell> cells{{contender->name}};
     for (const Percentile& percentile : percentiles) {
       const Nanos time = (*waits).*percentile.time;
       drawing += marker(percentile.shape, axis.percent(nanoseconds(time)), 50,
                         fmt::format("{}: {}", percentile.name, show_time(time)));
       cells.push_back({show_time(time)});
     }
-    rows.push_back({name_of_row(contender), looks.of(contender.name).classes(), drawing,
+    rows.push_back({name_of_row(scenario, *contender), looks.of(contender->name).classes(), drawing,
                     show_time(waits->max)});
     grid.add_row(std::move(cells));
+  }
+  if (rows.empty()) {
+    return {};
   }
   return {locks ? "The tail of the waits" : "The tail of the rounds",
           "Lower is better. Percentiles are medians over the runs; max is the longest of all.",
@@ -234,15 +215,15 @@ Figure lock_time_figure(const ScenarioSummary& scenario) {
   Grid grid("lock");
   grid.add_group("", {"held", "holder preempted", "free with waiters", "free"});
   std::vector<ChartRow> rows;
-  for (const Contender& contender : scenario.contenders) {
-    const std::optional<LockShares>& time = contender.digest.lock_time;
+  for (const Contender* contender : in_rank_order(scenario)) {
+    const std::optional<LockShares>& time = contender->digest.lock_time;
     if (!time) {
       continue;
     }
     const std::array<std::optional<double>, lock_states.size()> shares{
         time->held_running, time->held_preempted, time->free_with_waiters, time->free};
-    ChartRow& row = rows.emplace_back(ChartRow{name_of_row(contender)});
-    std::vector<Cell> cells{{contender.name}};
+    ChartRow& row = rows.emplace_back(ChartRow{name_of_row(scenario, *contender)});
+    std::vector<Cell> cells{{contender->name}};
     Bounds extent;
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const std::string share = show_if(shares.at(i), show_share);
@@ -275,20 +256,20 @@ Figure steal_figure(const ScenarioSummary& scenario) {
   const bool lists_each = shape.total_vcpus() <= most_columns;
   Grid grid(row_heading(scenario));
   std::vector<ChartRow> rows;
-  for (const Contender& contender : scenario.contenders) {
-    if (!contender.digest.steal) {
+  for (const Contender* contender : in_rank_order(scenario)) {
+    if (!contender->digest.steal) {
       continue;
     }
-    const std::vector<VcpuSteal> vcpus = pooled_steal(contender);
+    const std::vector<VcpuSteal> vcpus = pooled_steal(*contender);
     if (vcpus.size() != shape.total_vcpus()) {
       continue;
     }
     const auto [least, most] = std::minmax_element(
         vcpus.begin(), vcpus.end(), [](auto& a, auto& b) { return a.share() < b.share(); });
-    const std::string all = show_share(*contender.digest.steal);
+    const std::string all = show_share(*contender->digest.steal);
     std::vector<std::string> headings{"all", "least", "most"};
     std::vector<Cell> cells{
-        {contender.name}, {all}, {show_share(least->share())}, {show_share(most->share())}};
+        {contender->name}, {all}, {show_share(least->share())}, {show_share(most->share())}};
     for (std::size_t i = 0; lists_each && i < vcpus.size(); ++i) {
       headings.push_back(vcpus[i].name);
       cells.push_back({show_share(vcpus[i].share())});
@@ -297,7 +278,7 @@ Figure steal_figure(const ScenarioSummary& scenario) {
       grid.add_group("", headings);
     }
     grid.add_row(std::move(cells));
-    rows.push_back({name_of_row(contender), "", steal_cells(axis, vcpus), all});
+    rows.push_back({name_of_row(scenario, *contender), "", steal_cells(axis, vcpus), all});
   }
   if (rows.empty()) {
     return {};

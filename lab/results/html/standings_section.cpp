@@ -33,13 +33,18 @@ Markup standings_table(const Standings& standings) {
   return table(grid);
 }
 
-Markup standings_chart(const Standings& standings, Looks& looks) {
+Axis standings_axis(std::span<const Standings> all) {
   std::vector<double> ratios{1};
-  for (const Standing& lock : standings.locks) {
-    ratios.push_back(lock.to_best_other.value_or(0));
-    ratios.push_back(lock.worst ? lock.worst->value : 0);
+  for (const Standings& standings : all) {
+    for (const Standing& lock : standings.locks) {
+      ratios.push_back(lock.to_best_other.value_or(0));
+      ratios.push_back(lock.worst ? lock.worst->value : 0);
+    }
   }
-  const Axis axis = result_axis("throughput against the best other lock", Quantity::ratio, ratios);
+  return result_axis("throughput against the best other lock", Quantity::ratio, ratios);
+}
+
+Markup standings_chart(const Standings& standings, const Axis& axis, Looks& looks) {
   std::vector<ChartRow> rows;
   for (const Standing& lock : standings.locks) {
     ChartRow row{.name = lock.lock,
@@ -77,13 +82,15 @@ std::string machines_of(const Report& report, CellKind kind) {
 
 Markup standings_section(const Report& report, Looks& looks) {
   Markup figures;
-  for (const Standings& standings : standings_of(report.scenarios)) {
+  const std::vector<Standings> all = standings_of(report.scenarios);
+  const Axis axis = standings_axis(all);
+  for (const Standings& standings : all) {
     const std::string cells =
         standings.over == CellKind::all ? "simulated and real" : name_of(standings.over);
     figures += figure({fmt::format("Over the {} cells", cells),
                        "Higher is better. The best other lock is chosen anew in each cell; the "
                        "table's best single rival is one lock for all cells.",
-                       standings_chart(standings, looks), standings_table(standings), true},
+                       standings_chart(standings, axis, looks), standings_table(standings), true},
                       {standings.over == CellKind::simulated, machines_of(report, standings.over)});
   }
   return figures.empty() ? figures

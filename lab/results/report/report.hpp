@@ -20,6 +20,7 @@ struct Report {
   bool interrupted = false;
   std::string title;      // printable; only a sweep has one
   bool is_sweep = false;  // its scenarios are cells, over which the locks have standings
+  std::string version{pvlab_version()};  // of the program that measured; empty if unknown
 };
 
 std::string render_table(const Report& report, Colour colour);

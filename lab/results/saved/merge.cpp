@@ -49,6 +49,7 @@ void check_origins(const std::vector<SavedResults>& parts, SavedResults& whole) 
   const SavedResults& leader = real == parts.end() ? parts.front() : *real;
   whole.head = leader.head;
   whole.host = leader.host;
+  whole.version = leader.version;
 }
 
 // Such as "2, 5-7".

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "cell_name.hpp"
 #include "journal_line.hpp"
 #include "json_view.hpp"
 #include "lab/results/report/report.hpp"
@@ -75,6 +76,7 @@ void take_head(const Json& head, SavedResults& results) {
   results.head = one_line(head);
   results.title = printable(saved["title"].text());
   results.host = host_of(saved["host"]);
+  results.version = printable(saved["host"]["pvlab_version"].text());
   results.interrupted = saved["interrupted"].flag();
   for (const JsonView& warning : saved["warnings"].items()) {
     results.warnings.push_back(warning.text());
@@ -85,8 +87,15 @@ void take_head(const Json& head, SavedResults& results) {
 }
 
 void take_run(const Json& entry, SavedResults& results) {
-  reading(fmt::format("runs[{}]", results.runs.size()),
-          [&] { results.runs.push_back(restore_run(entry)); });
+  reading(fmt::format("runs[{}]", results.runs.size()), [&] {
+    SavedRun& run = results.runs.emplace_back(restore_run(entry));
+    if (const std::string name = current_cell_name(run.measurement.scenario);
+        name != run.measurement.scenario) {
+      Json renamed = entry;
+      renamed["scenario"] = name;
+      run = restore_run(renamed);
+    }
+  });
 }
 
 [[noreturn]] void refuse_syntax(std::string_view text, std::size_t byte) {

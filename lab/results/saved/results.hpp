@@ -39,6 +39,7 @@ struct SavedResults {
   std::string head = "{}";  // as JSON, the top-level keys but for `runs`
   std::string title;
   HostFacts host;
+  std::string version;  // of the pvlab that wrote them
   std::optional<SweepFacts> sweep;
   bool interrupted = false;
   std::vector<std::string> warnings;

@@ -17,7 +17,8 @@ Report SavedReport::report() const {
           .warnings = saved_.warnings,
           .interrupted = saved_.interrupted,
           .title = saved_.title,
-          .is_sweep = saved_.sweep.has_value()};
+          .is_sweep = saved_.sweep.has_value(),
+          .version = saved_.version};
 }
 
 const Conditions& SavedReport::conditions_of(const Contender& contender) const {

@@ -12,6 +12,7 @@
 #include "lab/options/rerun.hpp"
 #include "lab/options/selection.hpp"
 #include "lab/options/warm_up.hpp"
+#include "lab/results/saved/cell_name.hpp"
 #include "lab/results/saved/checksum.hpp"
 #include "lab/runs/summary.hpp"
 #include "lab/text/names.hpp"
@@ -274,7 +275,8 @@ class Planner {
     for (const std::string& warning : request.warnings) {
       warn(warning);
     }
-    const std::string cell = cell_name(group, choice, request.config);
+    const std::string name_in_id = cell_name(group, choice, request.config);
+    const std::string cell = current_cell_name(name_in_id);
     const std::string identity = identity_of(request.config, options.values.contains("cpu-list"));
     if (!rows_.emplace(cell, contender_name(request.config)).second) {
       // The command line speaks to all groups at once, and some may have its lock already.
@@ -291,7 +293,7 @@ class Planner {
       warn(fmt::format("the groups {} and {} overlap, so some cells count twice in the standings.",
                        in_quotes(earlier->second->title), in_quotes(group.title)));
     }
-    description_ += fmt::format("{} {} {}\n", identity, request.repetitions, cell);
+    description_ += fmt::format("{} {} {}\n", identity, request.repetitions, name_in_id);
     plan_.points.push_back({cell, static_cast<u32>(cell_starts_.size() - 1), request.repetitions,
                             std::move(request.config)});
   }

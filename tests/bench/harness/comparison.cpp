@@ -9,6 +9,7 @@
 namespace pvlab::bench {
 namespace {
 
+constexpr const char* target_met = "met";
 constexpr std::size_t column_count = 9;
 using Cells = std::array<std::string, column_count>;
 constexpr std::array<bool, column_count> right_aligned{false, true, true, false, false,
@@ -35,7 +36,7 @@ Cells cells_of(const Comparison& row) {
     const double bound = row.target->ratio * peer;
     const bool met = is_floor ? measured >= bound : measured <= bound;
     target = fmt::format("{} {:.2f}", is_floor ? ">=" : "<=", row.target->ratio);
-    verdict = !has_ratio ? "lost in noise" : met ? "met" : "MISSED";
+    verdict = !has_ratio ? "lost in noise" : met ? target_met : "MISSED";
   }
   return {row.figure,
           format_amount(measured),
@@ -65,6 +66,16 @@ Samples combine(const Samples& left, const Samples& right,
     result.push_back(operation(left[round], right.at(round)));
   }
   return result;
+}
+
+std::vector<std::string> unmet_targets(const Comparisons& comparisons) {
+  std::vector<std::string> figures;
+  for (const Comparison& row : comparisons) {
+    if (row.target && cells_of(row).back() != target_met) {
+      figures.push_back(row.figure);
+    }
+  }
+  return figures;
 }
 
 std::string format_table(const Comparisons& comparisons) {

@@ -68,6 +68,9 @@ struct Comparison {
 
 using Comparisons = std::vector<Comparison>;
 
+// The figures whose targets were missed, or lost in noise and so not shown to be met.
+std::vector<std::string> unmet_targets(const Comparisons& comparisons);
+
 std::string format_table(const Comparisons& comparisons);
 
 }  // namespace pvlab::bench

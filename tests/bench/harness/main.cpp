@@ -12,8 +12,8 @@ void list_groups(std::FILE* stream) {
   }
 }
 
-// A missed target is a result. Only a group that could not measure fails the command.
-ExitStatus run_groups(const std::vector<std::string>& names) {
+// Unless `strict`, a missed target is a result, and only a group that could not measure fails.
+ExitStatus run_groups(const std::vector<std::string>& names, bool strict) {
   ExitStatus status = ExitStatus::success;
   Comparisons table;
   std::string omissions;
@@ -31,11 +31,23 @@ ExitStatus run_groups(const std::vector<std::string>& names) {
     }
   }
   fmt::print("{}{}", table.empty() ? "" : format_table(table), omissions);
+  if (strict) {
+    for (const std::string& figure : unmet_targets(table)) {
+      fmt::print(stderr, "Target not met: {}\n", figure);
+      status = ExitStatus::guest_failed;
+    }
+  }
   return status;
 }
 
 ExitStatus run(std::vector<std::string> names) {
+  const bool strict = std::erase(names, "--strict") > 0;
   for (const std::string& name : names) {
+    if (name == "--help") {
+      fmt::print(
+          "Usage: ./dev bench [--strict] [NAME...]\n"
+          "With --strict, a target that is not met gives the exit status 1. The names are:\n");
+    }
     if (name == "--list" || name == "--help") {
       list_groups(stdout);
       return ExitStatus::success;
@@ -51,7 +63,7 @@ ExitStatus run(std::vector<std::string> names) {
       names.push_back(entry.first);
     }
   }
-  return run_groups(names);
+  return run_groups(names, strict);
 }
 
 }  // namespace

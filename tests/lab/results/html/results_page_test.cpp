@@ -108,14 +108,14 @@ TEST(ResultsPage, LeavesAGapInACurveWhereALockFailed) {
   }
   batch.runs[1].result.status = RunStatus::hang;
   const std::string page = page_of(batch, true);
-  EXPECT_THAT(page, HasSubstr("Not drawn: 1 point that did not end well."));
+  EXPECT_THAT(page, HasSubstr("Not drawn: 1 point that did not end well"));
   EXPECT_EQ(count_of(R"(class="curve" x1)", page), 2) << "from 4 to 5, in each of two charts";
 }
 
 TEST(ResultsPage, SaysWhenNothingWasMeasured) {
   const std::string page = page_of({.interrupted = true});
   EXPECT_THAT(page, HasSubstr("Nothing was measured"));
-  EXPECT_THAT(page, HasSubstr("interrupted"));
+  EXPECT_THAT(page, HasSubstr("Interrupted"));
 }
 
 TEST(ResultsPage, ChartsOnlySoManyScenariosButListsThemAll) {

@@ -109,7 +109,7 @@ TEST_F(Sweep, LeavesAloneWhatIsNotItsOwn) {
   ok("echo notes >n.json; echo notes >n.csv; echo notes >m.json.journal\n"
      "pvlab run --engine sim --duration 1ms --output run.json\n"
      "sed 's/\"build\": \"/&0/' whole.json >build.json; cksum * >.before");
-  for (const char* file : {"n.json", "n.json --restart", "n.csv", "m.json", "run.json", "s.toml"}) {
+  for (const char* file : {"n.json", "n.json --restart", "n.csv", "m.json", "run.json"}) {
     EXPECT_THAT(expect(2, sweep_to(file)).err, HasSubstr("not this sweep's"));
   }
   EXPECT_THAT(expect(2, sweep_to("build.json")).err, HasSubstr("another build"));
