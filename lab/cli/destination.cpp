@@ -120,7 +120,9 @@ void Destination::write(const Report& report, ResultsAre results) const {
     for (const ScenarioSummary& scenario : report.scenarios) {
       std::ranges::transform(scenario.contenders, std::back_inserter(names), &Contender::name);
     }
-    write_mail(render_mail(report, results == ResultsAre::live ? reference_ : reference_among(names)), report, results);
+    write_mail(
+        render_mail(report, results == ResultsAre::live ? reference_ : reference_among(names)),
+        report, results);
     return;
   }
   const Colour colour = file_ ? Colour::off : colour_for(STDOUT_FILENO);

@@ -32,7 +32,9 @@ class Destination {
   // The one of `names` that --reference means, or empty without it. Throws InputError.
   [[nodiscard]] std::string reference_among(const std::vector<std::string>& names) const;
   // Before live runs, which a slip must not cost, and which may stop before the reference has run.
-  void choose_reference(const std::vector<std::string>& names) { reference_ = reference_among(names); }
+  void choose_reference(const std::vector<std::string>& names) {
+    reference_ = reference_among(names);
+  }
 
   // On standard error, if the report goes to a file and the user would otherwise see nothing of it.
   void tell_conclusion(const Report& report) const;

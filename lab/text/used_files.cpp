@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -17,8 +18,7 @@ struct FileUse {
   std::string writer;  // such as "--output names 'a.json'"
 };
 
-template <class Change>
-void change_use(const std::filesystem::path& path, Change change) {
+void change_use(const std::filesystem::path& path, const std::function<void(FileUse&)>& change) {
   struct stat facts {};
   if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) {
     return;  // it has no contents to lose

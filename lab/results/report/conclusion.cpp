@@ -250,7 +250,7 @@ class Narrator {
       return podium.has_winner() && !podium.behind.front()->to_best->interval;
     });
     return unsure.empty() ? ""
-                          : fmt::format(" The lead has no confidence interval{}; raise --repeat.",
+                          : fmt::format(" The lead lacks a confidence interval{}; raise --repeat.",
                                         where(unsure));
   }
 

@@ -27,7 +27,9 @@ bool ties_with_best(const Contender& contender) {
     return ratio.interval->high >= 1;
   }
   // With repetitions, the interval is missing only if the best varied too much to bound it.
-  return ratio.value >= 1 || (contender.runs.size() > 1 && !clearly_lost(contender));
+  constexpr double too_close_for_one_run = 0.95;
+  return ratio.value >= too_close_for_one_run ||
+         (contender.runs.size() > 1 && !clearly_lost(contender));
 }
 
 bool is_set_aside(const Contender& contender) {

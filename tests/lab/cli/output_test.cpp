@@ -25,23 +25,19 @@ TEST_F(Output, NeverReplacesWhatTheCommandReads) {
     pvlab run --engine sim --vcpus 2 --duration 1ms --output r.json; cp r.json old.json
     cksum * >.before)");
   ASSERT_EQ(made.status, 0) << made.err;
-  for (const char* arguments : {"run --engine sim --lock ./mine.hpp --output mine.hpp",
-                                "compare --engine sim --lock tas,./mine.hpp --trace part.h",
-                                "run --engine sim --neighbour-lock ./mine.hpp --output part.h",
-                                "check --lock ./mine.hpp --output mine.hpp",
-                                "map --lock ./mine.hpp --output mine.hpp",
-                                "run --machine m.toml:sockets=1 --output link",
-                                "run --machine link --trace hard",
-                                "steal --machine m.toml --count 1 --output ./m.toml",
-                                "run r.json --trace r.json",
-                                "sweep s.toml --output s.toml",
-                                "sweep s.toml --output m.toml",
-                                "reproduce study.toml --engine sim --output study.toml",
-                                "reproduce study.toml --engine sim --output m.toml",
-                                "reproduce study.toml --fit --output m.toml",
-                                "report r.json --output r.json",
-                                "report - --format csv --output r.json <r.json",
-                                "report r.json --baseline old.json --output old.json"}) {
+  for (const char* arguments :
+       {"run --engine sim --lock ./mine.hpp --output mine.hpp",
+        "compare --engine sim --lock tas,./mine.hpp --trace part.h",
+        "run --engine sim --neighbour-lock ./mine.hpp --output part.h",
+        "check --lock ./mine.hpp --output mine.hpp", "map --lock ./mine.hpp --output mine.hpp",
+        "run --machine m.toml:sockets=1 --output link", "run --machine link --trace hard",
+        "steal --machine m.toml --count 1 --output ./m.toml", "run r.json --trace r.json",
+        "sweep s.toml --output s.toml", "sweep s.toml --output m.toml",
+        "reproduce study.toml --engine sim --output study.toml",
+        "reproduce study.toml --engine sim --output m.toml",
+        "reproduce study.toml --fit --output m.toml", "report r.json --output r.json",
+        "report - --format csv --output r.json <r.json",
+        "report r.json --baseline old.json --output old.json"}) {
     const Outcome outcome = run(cache + "pvlab " + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, HasSubstr("which this command reads")) << arguments;
@@ -52,8 +48,8 @@ TEST_F(Output, NeverReplacesWhatTheCommandReads) {
 TEST_F(Output, ToAFileStillTellsTheConclusionAndThePlace) {
   const Outcome outcome = run(small_comparison + "--vcpus 4 --output x.html");
   EXPECT_EQ(outcome.out, "");
-  EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("Simulated result: tas is fastest"), HasSubstr("Output in 'x.html'")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("Simulated result: tas is fastest"),
+                                 HasSubstr("Output in 'x.html'")));
 }
 
 TEST_F(Output, AMailHasItsCommandTheVersionAndWhatItSums) {

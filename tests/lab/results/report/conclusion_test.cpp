@@ -71,7 +71,7 @@ TEST_F(Conclusion, NamesTheWinnerItsMarginAndThoseFarBehind) {
   add("overcommitted", {{"ticket", 600}, {"mcs", 50'000}, {"tas", 1'000'000}});
   EXPECT_EQ(said(),
             "Result: mcs, tas and ticket tie in dedicated; tas is fastest in overcommitted, at "
-            "20.0 times the throughput of mcs. mcs and ticket reach at most 5.0% of the best in "
+            "20.00 times the throughput of mcs. mcs and ticket reach at most 5.0% of the best in "
             "overcommitted.");
 }
 
@@ -87,8 +87,10 @@ TEST_F(Conclusion, LeadsEveryFormatAndTheRowsFollowByRank) {
   for (const std::string& text : {table(), render_mail(report(), "")}) {
     EXPECT_THAT(text, ContainsRegex("\ntas [^\n]*\nmcs [^\n]*\nticket [^\n]*\ncna "));
   }
-  EXPECT_THAT(texts[2], ContainsRegex("name\">tas<.*name\">mcs<.*name\">ticket<.*name\">cna .*The tail"));
-  EXPECT_THAT(render_mail(report(), ""), ContainsRegex("\ntas [^\n]* 5.00x .*\nticket [^\n]* base"));
+  EXPECT_THAT(texts[2],
+              ContainsRegex("name\">tas<.*name\">mcs<.*name\">ticket<.*name\">cna .*The tail"));
+  EXPECT_THAT(render_mail(report(), ""),
+              ContainsRegex("\ntas [^\n]* 5.00x .*\nticket [^\n]* base"));
 }
 
 TEST_F(Conclusion, CallsADifferenceWithinTheIntervalATie) {
@@ -98,7 +100,9 @@ TEST_F(Conclusion, CallsADifferenceWithinTheIntervalATie) {
 
 TEST_F(Conclusion, SaysThatSingleRunsGiveNoInterval) {
   batch.runs = {made_up_run("tas", 1000), made_up_run("mcs", 900)};
-  EXPECT_THAT(said(), HasSubstr("The lead has no confidence interval"));
+  EXPECT_THAT(said(), HasSubstr("The lead lacks a confidence interval"));
+  batch.runs.back() = made_up_run("mcs", 990);
+  EXPECT_EQ(said(), "Result: mcs and tas tie.");
 }
 
 TEST_F(Conclusion, GivesAnUnrankedRivalNoRatioAndKeepsItsRemarks) {
@@ -174,10 +178,12 @@ TEST_F(Conclusion, NamesTheBestHostSettingOfEachLock) {
   is_sweep = true;
   add_with_slice(1ms, {{"tas", 1'000'000}, {"ticket", 3000}});
   add_with_slice(3ms, {{"tas", 1'005'000}, {"ticket", 1000}});
-  EXPECT_THAT(said(), HasSubstr("\nHost settings: slice=1ms and slice=3ms tie for tas; slice=1ms is "
-                                "fastest for ticket, at 3.00 times the throughput of slice=3ms."));
+  EXPECT_THAT(said(),
+              HasSubstr("\nHost settings: slice=1ms and slice=3ms tie for tas; slice=1ms is "
+                        "fastest for ticket, at 3.00 times the throughput of slice=3ms."));
   batch.runs.back().result.status = RunStatus::hang;
-  EXPECT_THAT(said(), HasSubstr("only slice=1ms is ranked for ticket. Not ranked: slice=3ms (hang"));
+  EXPECT_THAT(said(),
+              HasSubstr("only slice=1ms is ranked for ticket. Not ranked: slice=3ms (hang"));
 }
 
 TEST_F(Conclusion, ComparesNoHostSettingsAcrossOtherConditions) {

@@ -88,7 +88,7 @@ TEST_F(Cells, WhatMakesNoSenseIsRefused) {
                                      {"tas --output page.html", "Use table, json or csv"},
                                      {"tas --baseline s.json", "Give one of the two"},
                                      {"tas --reference mcs", "there are none"},
-                                     {"tas --output s.json", "is being read"}}) {
+                                     {"tas --output s.json", "which this command reads"}}) {
     const Outcome outcome = report(flags);
     EXPECT_EQ(outcome.status, 2) << flags;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
