@@ -37,9 +37,10 @@ Markup throughput_table(const ScenarioSummary& scenario, const std::string& unit
   grid.add_group(unit, {"mean", "sd", "95% interval"});
   grid.add_group("", {"of the best", "runs", "fairness"});
   for (const Contender* contender : in_rank_order(scenario)) {
-    const std::optional<Sample> rate = contender->digest.rate();
+    const bool two_states = contender->digest.states.has_value();
+    const std::optional<Sample> rate = two_states ? std::nullopt : contender->digest.rate();
     std::vector<Cell> cells{{contender->name}};
-    add_rate(cells, rate);
+    two_states ? add_rate(cells, contender->digest) : add_rate(cells, rate);
     cells.push_back({show_if(rate ? interval_of_mean(*rate) : std::nullopt, show_interval)});
     cells.push_back(standing_of(scenario, *contender));
     cells.push_back({std::to_string(contender->runs.size())});
@@ -156,7 +157,13 @@ Figure throughput_figure(const ScenarioSummary& scenario, const SharedAxes& axes
   for (const Contender* contender : in_rank_order(scenario)) {
     ChartRow& row = rows.emplace_back(
         ChartRow{name_of_row(scenario, *contender), looks.of(contender->name).classes()});
-    if (const std::optional<Sample> rate = drawn_rate(*contender)) {
+    if (const std::optional<std::string> states = show_states(contender->digest)) {
+      for (const Sample& state : contender->digest.states.value()) {
+        row.drawing +=
+            marker(Shape::circle, axis.percent(state.mean), 50, counted(state.count, "run"));
+      }
+      row.value = *states;
+    } else if (const std::optional<Sample> rate = drawn_rate(*contender)) {
       const std::optional<Bounds> interval = interval_of_mean(*rate);
       row.drawing = block(axis, {0, rate->mean}, "bar", show_if(interval, show_interval));
       row.drawing += interval ? whisker(axis, *interval) : Markup();

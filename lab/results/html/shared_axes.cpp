@@ -1,6 +1,7 @@
 #include "shared_axes.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "lab/results/report/ranks.hpp"
 
@@ -23,7 +24,9 @@ void SharedAxes::cover(const ScenarioSummary& scenario, std::optional<VmId> vm) 
   for (const Contender& contender : scenario.contenders) {
     if (const std::optional<Sample> rate = contender.digest.rate();
         rate && contender.status == RunStatus::ok) {
-      extents.rate.add(rate->mean);
+      for (const Sample& state : contender.digest.states.value_or(std::array{*rate, *rate})) {
+        extents.rate.add(state.mean);
+      }
       extents.rate.reach =
           std::max(extents.rate.reach, interval_of_mean(*rate).value_or(Bounds{}).high);
     }

@@ -9,6 +9,7 @@
 #include "host_settings.hpp"
 #include "lab/runs/noise.hpp"
 #include "lab/runs/standings.hpp"
+#include "lab/runs/unreached.hpp"
 #include "lab/text/numbers.hpp"
 #include "lab/text/text.hpp"
 #include "ranks.hpp"
@@ -65,6 +66,42 @@ struct Podium {
   [[nodiscard]] bool has_winner() const { return first.size() == 1 && !behind.empty(); }
 };
 
+// Why a contender must be named. It is empty if there are no words for it.
+using Reason = std::optional<std::string> (*)(const ScenarioSummary&, const Contender&);
+
+// Any of these might have won.
+std::optional<std::string> reason_for_no_rank(const ScenarioSummary& contest,
+                                              const Contender& contender) {
+  if (contender.to_best) {
+    return std::nullopt;
+  }
+  const std::string why = why_unranked(contest, contender);
+  if (why != not_ranked) {
+    return why;
+  }
+  return contest.best ? std::optional<std::string>("") : std::nullopt;
+}
+
+std::optional<std::string> reason_for_doubt(const ScenarioSummary& contest,
+                                            const Contender& contender) {
+  if (!contender.to_best) {
+    return std::nullopt;
+  }
+  if (contender.liveness == Liveness::unknown) {
+    return "may hang";
+  }
+  if (contender.liveness == Liveness::starved && ties_with_best(contender)) {
+    return "starved vCPUs";
+  }
+  if (contender.is_unsettled() || contender.digest.states) {
+    return contender.is_unsettled() ? "unsettled" : "two states";
+  }
+  if (const std::optional<Unreached> unreached = unreached_difference(contest, contender)) {
+    return "ran only the code that it shares with " + unreached->rival;
+  }
+  return std::nullopt;
+}
+
 // Puts the contests of locks, or of host settings, into words.
 class Narrator {
  public:
@@ -84,7 +121,8 @@ class Narrator {
 
   [[nodiscard]] std::string tell() const {
     return (names_contests_ ? each_outcome() + stragglers() : tally() + steadiest()) +
-           missing_intervals() + unranked();
+           missing_intervals() + name_those("Not ranked", reason_for_no_rank) +
+           name_those("Ranked, but in doubt", reason_for_doubt);
   }
 
   // With a space before it, and empty if there is only one contest.
@@ -254,16 +292,12 @@ class Narrator {
                                         where(unsure));
   }
 
-  // Every one is named, since any of them might have won.
-  [[nodiscard]] std::string unranked() const {
+  [[nodiscard]] std::string name_those(std::string_view heading, Reason reason) const {
     Grouped<const ScenarioSummary*> places;  // by name and reason
     for (const ScenarioSummary* contest : all_) {
       for (const Contender& contender : contest->contenders) {
-        if (!contender.to_best) {
-          const std::string why = why_unranked(*contest, contender);
-          if (contest->best || why != not_ranked) {
-            places.add(contender.name + '\n' + (why == not_ranked ? "" : why), contest);
-          }
+        if (const std::optional<std::string> why = reason(*contest, contender)) {
+          places.add(contender.name + '\n' + *why, contest);
         }
       }
     }
@@ -276,7 +310,7 @@ class Narrator {
     for (const auto& [why, some] : names) {
       clauses.push_back(listed(some) + (why.empty() ? "" : " (" + why + ")"));
     }
-    return clauses.empty() ? "" : " Not ranked: " + join(clauses, "; ") + ".";
+    return clauses.empty() ? "" : fmt::format(" {}: {}.", heading, join(clauses, "; "));
   }
 
   Contests all_;

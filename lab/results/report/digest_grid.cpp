@@ -34,6 +34,21 @@ void add_rate(std::vector<Cell>& cells, const std::optional<Sample>& sample) {
   cells.push_back({spread ? show_deviation(*spread) : no_figure});
 }
 
+std::optional<std::string> show_states(const Digest& digest) {
+  if (!digest.states) {
+    return std::nullopt;
+  }
+  return show_rate(digest.states->front().mean) + " or " + show_rate(digest.states->back().mean);
+}
+
+void add_rate(std::vector<Cell>& cells, const Digest& digest) {
+  if (const std::optional<std::string> states = show_states(digest)) {
+    cells.insert(cells.end(), {{*states, Tone::strong}, {no_figure}});
+  } else {
+    add_rate(cells, digest.throughput);
+  }
+}
+
 void add_times(std::vector<Cell>& cells, const std::optional<WaitTimes>& wait) {
   for (const auto member : {&WaitTimes::p50, &WaitTimes::p99, &WaitTimes::max}) {
     cells.push_back({wait ? show_time((*wait).*member) : no_figure});
@@ -54,7 +69,7 @@ Grid digest_grid(std::string name_heading, std::span<const DigestRow> rows) {
   for (const DigestRow& row : rows) {
     const Digest& digest = row.digest;
     std::vector<Cell> cells{row.name};
-    add_rate(cells, digest.throughput);
+    add_rate(cells, digest);
     if (ranked) {
       cells.push_back(row.standing);
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "conclusion.hpp"
+#include "digest_grid.hpp"
 #include "lab/options/rerun.hpp"
 #include "lab/runs/noise.hpp"
 #include "lab/text/numbers.hpp"
@@ -53,7 +54,11 @@ std::string render_rows(const ScenarioSummary& scenario, std::string_view refere
   for (const Contender* contender : in_rank_order(scenario)) {
     const std::string name = printable(contender->name);
     std::vector<Cell> cells{{name}};
-    std::ranges::copy(mean_and_deviation(contender->digest.rate()), std::back_inserter(cells));
+    if (contender->digest.states) {
+      add_rate(cells, contender->digest);
+    } else {
+      std::ranges::copy(mean_and_deviation(contender->digest.rate()), std::back_inserter(cells));
+    }
     std::ranges::copy(speed_up(scenario, *contender, base), std::back_inserter(cells));
     grid.add_row(std::move(cells));
     if (const std::vector<std::string> said = remarks_on(scenario, *contender); !said.empty()) {

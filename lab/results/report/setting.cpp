@@ -42,14 +42,22 @@ std::string describe_setting(const ScenarioSummary& scenario, const HostFacts& h
     return text;
   }
   std::size_t repetitions = 0;
+  Nanos shortest = config.duration;
+  Nanos longest = config.duration;
   for (const Contender& contender : scenario.contenders) {
     repetitions = std::max(repetitions, contender.runs.size());
+    for (const RunResult* run : contender.runs) {
+      shortest = std::min(shortest, run->config.duration);
+      longest = std::max(longest, run->config.duration);
+    }
   }
-  return text + paragraph("",
-                          fmt::format("Workload {}{}; {} of {}", spelled("workload", config),
-                                      pace_of(config), counted(repetitions, "run"),
-                                      spelled("duration", config)),
-                          width);
+  return text +
+         paragraph("",
+                   fmt::format("Workload {}{}; {} of {}{}{}", spelled("workload", config),
+                               pace_of(config), counted(repetitions, "run"), spell_time(shortest),
+                               longest > shortest ? " to " + spell_time(longest) : "",
+                               config.meter == MeterKind::sampled ? ", sampled meter" : ""),
+                   width);
 }
 
 std::string describe_conditions(const Config& config) {

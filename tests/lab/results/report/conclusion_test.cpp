@@ -125,6 +125,20 @@ TEST_F(Conclusion, GivesAnUnrankedRivalNoRatioAndKeepsItsRemarks) {
   }
 }
 
+TEST_F(Conclusion, ShowsBothStatesAndNamesAnUnsettledLockWhetherRankedOrNot) {
+  const auto runs = add("a", {{"tas", 1'000'000}, {"mcs", 900'000}, {"ticket", 500'000}});
+  runs[3].result.total.acquisitions = 600;
+  runs[6].result.settling = Settling::too_few_slices;
+  for (const std::string& text : every_format(report())) {
+    EXPECT_THAT(text, AllOf(HasSubstr("Not ranked: mcs (two states); ticket (unsettled)."),
+                            HasSubstr("600 or 90"), HasSubstr("not settled, because")));
+  }
+  for (Measurement& run : runs) {
+    run.result.config.chooses_warm_up = false;
+  }
+  EXPECT_THAT(said(), HasSubstr("Ranked, but in doubt: mcs (two states); ticket (unsettled)."));
+}
+
 TEST_F(Conclusion, NamesNoWinnerIfNothingIsRanked) {
   add("dedicated", {{"tas", 1'000'000}, {"mcs", 500'000}});
   const Report whole = report();
