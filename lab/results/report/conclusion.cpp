@@ -69,10 +69,19 @@ struct Podium {
 // Why a contender must be named. It is empty if there are no words for it.
 using Reason = std::optional<std::string> (*)(const ScenarioSummary&, const Contender&);
 
+// If none has failed and all lack a rank for one reason, that is said once and names nobody.
+std::optional<std::string> shared_reason_in(const ScenarioSummary& contest) {
+  const std::string why = why_unranked(contest, contest.contenders.front());
+  const bool is_shared = std::ranges::all_of(contest.contenders, [&](const Contender& one) {
+    return !one.to_best && one.status == RunStatus::ok && why_unranked(contest, one) == why;
+  });
+  return is_shared ? std::optional(why) : std::nullopt;
+}
+
 // Any of these might have won.
 std::optional<std::string> reason_for_no_rank(const ScenarioSummary& contest,
                                               const Contender& contender) {
-  if (contender.to_best) {
+  if (contender.to_best || shared_reason_in(contest)) {
     return std::nullopt;
   }
   const std::string why = why_unranked(contest, contender);
@@ -96,7 +105,9 @@ std::optional<std::string> reason_for_doubt(const ScenarioSummary& contest,
   if (contender.is_unsettled() || contender.digest.states) {
     return contender.is_unsettled() ? "unsettled" : "two states";
   }
-  if (const std::optional<Unreached> unreached = unreached_difference(contest, contender)) {
+  // Among many rivals this is not what the user asked, and its note is enough.
+  if (const std::optional<Unreached> unreached = unreached_difference(contest, contender);
+      unreached && contest.contenders.size() <= most_spelled_out) {
     return "ran only the code that it shares with " + unreached->rival;
   }
   return std::nullopt;
@@ -146,7 +157,9 @@ class Narrator {
   [[nodiscard]] std::string outcome_of(const ScenarioSummary& contest) const {
     const Podium podium(contest);
     if (podium.first.empty()) {
-      return fmt::format("no {} is ranked", terms_.rival);
+      const std::string why = shared_reason_in(contest).value_or(not_ranked);
+      return fmt::format("no {} is ranked{}", terms_.rival,
+                         why == not_ranked ? "" : " (all " + why + ")");
     }
     const std::string& leader = podium.first.front()->name;
     if (podium.first.size() == 1) {

@@ -149,6 +149,10 @@ TEST_F(Conclusion, NamesNoWinnerIfNothingIsRanked) {
   for (const std::string& text : every_format(whole)) {
     EXPECT_THAT(text, AllOf(HasSubstr("Result: no lock is ranked."), Not(HasSubstr("fastest"))));
   }
+  for (Measurement& run : batch.runs) {
+    run.result.settling = Settling::drifting;
+  }
+  EXPECT_EQ(said(), "Result: no lock is ranked (all unsettled).");
 }
 
 TEST_F(Conclusion, FoldsOnlyAScenarioInWhichNothingDiffers) {
