@@ -39,7 +39,7 @@ endfunction()
 foreach(folder image hypervisor protocols sanitized)
   pvlab_test(vmm/${folder} pvlab_lab)
 endforeach()
-foreach(folder cli engines/own_lock engines/sim experiment/instruments experiment/measure
+foreach(folder cli hosts engines/own_lock engines/sim experiment/instruments experiment/measure
     experiment/stalls options results/html results/report runs tools/calibrate tools/check tools/reproduce tools/steal
     tools/sweep)
   pvlab_test(lab/${folder} pvlab_lab)

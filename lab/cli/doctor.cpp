@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "lab/engines/run.hpp"
+#include "lab/engines/shared_clock.hpp"
 #include "lab/results/report/host_facts.hpp"
 #include "lab/text/cpu_list.hpp"
 #include "lab/text/numbers.hpp"
@@ -33,6 +34,9 @@ void describe_host(const HostFacts& host) {
       host.cpu_quota
           ? fmt::format("{:.3g} CPUs' worth of time; keep --pcpus within it", *host.cpu_quota)
           : "none");
+  if (host.clock_source) {
+    say("Clock source", clock_source_warning().value_or(*host.clock_source));
+  }
   say("Simulator", fmt::format("works (--engine sim), up to {} CPUs", most_simulated_cpus));
   say("Native", "works (--engine native)");
 }

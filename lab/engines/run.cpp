@@ -2,6 +2,7 @@
 
 #include "lab/engines/native/engine.hpp"
 #include "lab/engines/sim/engine.hpp"
+#include "shared_clock.hpp"
 #include "vmm/support/errors.hpp"
 
 #if PVLAB_HAS_KVM
@@ -30,12 +31,11 @@ KvmFacts examine_kvm(const std::filesystem::path& device) {
 
 #endif
 
-RunResult run_experiment(const Config& config, const RunHooks& hooks) {
+namespace {
+
+RunResult run_on_host(const Config& config, const RunHooks& hooks) {
   if (config.engine == EngineKind::native) {
     return native::run(config, hooks);
-  }
-  if (config.engine == EngineKind::sim) {
-    return sim::run(config, hooks);
   }
 #if PVLAB_HAS_KVM
   return kvm::run(config, hooks);
@@ -43,6 +43,20 @@ RunResult run_experiment(const Config& config, const RunHooks& hooks) {
   require_kvm(config.kvm_device);
   return {};
 #endif
+}
+
+}  // namespace
+
+RunResult run_experiment(const Config& config, const RunHooks& hooks) {
+  if (config.engine == EngineKind::sim) {
+    return sim::run(config, hooks);
+  }
+  RunResult result = run_on_host(config, hooks);
+  if (const std::optional<std::string> warning =
+          config.image ? std::nullopt : clock_source_warning()) {
+    result.warnings.push_back(*warning);
+  }
+  return result;
 }
 
 }  // namespace pvlab

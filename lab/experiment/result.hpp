@@ -141,11 +141,19 @@ struct SliceLateness {
   u64 slices = 0;
 };
 
+// The one mutex that guards the KVM engine's hypervisor, within the measured time.
+struct MutexUse {
+  double wait_share = 0;  // of the time of the threads that run vCPUs
+  Nanos wait{};
+  u64 acquisitions = 0;
+};
+
 // What the real host did to the run, unasked.
 struct HostNoise {
   // Of the pCPUs' time, the share that Linux gave to other threads or that a hypervisor took.
   double lost_share = 0;
   std::optional<SliceLateness> slice_lateness;
+  std::optional<MutexUse> mutex;
 };
 
 // What only the simulator can count.

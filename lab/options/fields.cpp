@@ -231,7 +231,7 @@ std::vector<Field> make_fields() {
                    {Unit::bytes, u64{2} << 20U, largest_memory_bytes}, &Config::memory_bytes),
       {.name = "pcpus",
        .placeholder = "N",
-       .help = "Run on the first N allowed host CPUs, or on N simulated ones",
+       .help = "Run on N host CPUs, chosen by topology, or on N simulated ones",
        .in_rerun = InRerun::omitted,
        .read = read_pcpus,
        .value = [](const Config& config) -> FieldValue { return u64{config.cpus.size()}; }},

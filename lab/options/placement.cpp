@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace pvlab {
@@ -26,6 +27,59 @@ std::map<NodeId, u32> cpus_by_socket(const Config& config) {
     ++counts[config.machine->topology.socket_of(cpu)];
   }
   return counts;
+}
+
+// The allowed CPUs that share both a node and a socket, or only a node.
+struct Domain {
+  u32 socket = 0;
+  u32 cores = 0;
+  // Each with its number among its core's threads, and sorted by that.
+  std::vector<std::pair<u32, HostCpu>> cpus;
+};
+
+std::vector<Domain> domains_of(const HostLayout& allowed, bool parts_sockets) {
+  std::map<std::pair<NodeId, u32>, Domain> by_place;
+  std::map<u32, u32> threads_of_core;
+  for (const CpuPlace& place : allowed) {
+    Domain& domain = by_place[{place.node, parts_sockets ? place.socket : 0}];
+    const u32 thread = threads_of_core[place.core]++;
+    domain.socket = place.socket;
+    domain.cores += thread == 0 ? 1 : 0;
+    domain.cpus.emplace_back(thread, place.cpu);
+  }
+  std::vector<Domain> domains;
+  for (auto& [place, domain] : by_place) {
+    std::ranges::sort(domain.cpus);
+    domains.push_back(std::move(domain));
+  }
+  return domains;
+}
+
+// The fewest that hold `count` CPUs, taken `at_a_time`.
+std::vector<Domain> fewest_domains(std::vector<Domain> domains, u32 count, u32 at_a_time) {
+  const std::size_t share = divided_up(count, at_a_time);
+  std::ranges::stable_sort(domains, std::greater{}, [&](const Domain& domain) {
+    return std::pair(std::min(domain.cpus.size(), share),
+                     std::min<std::size_t>(domain.cores, share));
+  });
+  if (at_a_time == 1) {
+    std::map<u32, std::size_t> of_socket;
+    for (const Domain& domain : domains) {
+      of_socket[domain.socket] += domain.cpus.size();
+    }
+    // If one node is too small, its socket's other nodes come next.
+    if (domains.front().cpus.size() < count) {
+      std::ranges::stable_sort(domains, std::greater{}, [&](const Domain& domain) {
+        return std::pair(std::min(of_socket[domain.socket], share), -i64{domain.socket});
+      });
+    }
+  }
+  std::size_t taken = 0;
+  for (std::size_t room = 0; taken < domains.size() && (room < count || taken % at_a_time != 0);) {
+    room += domains[taken++].cpus.size();
+  }
+  domains.resize(taken);
+  return domains;
 }
 
 }  // namespace
@@ -66,25 +120,21 @@ std::vector<HostCpu> choose_simulated_cpus(const Config& config, u32 count) {
   return cpus;
 }
 
-std::vector<HostCpu> choose_host_cpus(std::span<const HostCpu> allowed, u32 count, u32 guest_nodes,
-                                      NodeId (*node_of_cpu)(HostCpu)) {
-  std::map<NodeId, std::vector<HostCpu>> by_node;
-  if (guest_nodes > 1) {
-    for (const HostCpu cpu : allowed) {
-      by_node[node_of_cpu(cpu)].push_back(cpu);
-    }
+std::vector<HostCpu> choose_host_cpus(const HostLayout& allowed, u32 count, u32 guest_nodes) {
+  std::set<NodeId> nodes;
+  for (const CpuPlace& place : allowed) {
+    nodes.insert(place.node);
   }
-  if (by_node.size() < guest_nodes) {
-    return {allowed.begin(), allowed.begin() + count};
-  }
-  // One host node for each guest node, and further ones only when those are full.
-  std::vector<std::tuple<u32, u32, HostCpu>> ranked;
-  u32 node_index = 0;
-  for (const auto& [node, cpus] : by_node) {
-    for (u32 index = 0; index < cpus.size(); ++index) {
-      ranked.emplace_back(node_index / guest_nodes, index, cpus[index]);
+  const bool keeps_nodes_apart = guest_nodes > 1 && nodes.size() >= guest_nodes;
+  const std::vector<Domain> domains = fewest_domains(domains_of(allowed, !keeps_nodes_apart), count,
+                                                     keeps_nodes_apart ? guest_nodes : 1);
+  // Guest nodes are of one size, so for them even shares matter more than distinct cores.
+  std::vector<std::tuple<u32, std::size_t, HostCpu>> ranked;
+  for (const Domain& domain : domains) {
+    for (std::size_t index = 0; index < domain.cpus.size(); ++index) {
+      const auto [thread, cpu] = domain.cpus[index];
+      ranked.emplace_back(keeps_nodes_apart ? 0 : thread, index, cpu);
     }
-    ++node_index;
   }
   std::sort(ranked.begin(), ranked.end());
   std::vector<HostCpu> chosen;
@@ -93,6 +143,16 @@ std::vector<HostCpu> choose_host_cpus(std::span<const HostCpu> allowed, u32 coun
   }
   std::sort(chosen.begin(), chosen.end());
   return chosen;
+}
+
+std::vector<HostCpu> choose_own_cpus(std::span<const HostCpu> allowed, u32 count, u32 guest_nodes) {
+  // Reading a large host's layout would show in a short image's time.
+  if (count == 1 || count == allowed.size()) {
+    return {allowed.begin(), allowed.begin() + count};
+  }
+  const HostLayout listed = restricted_to(own_layout(), allowed);
+  return choose_host_cpus(listed.size() == allowed.size() ? listed : flat_layout(allowed), count,
+                          guest_nodes);
 }
 
 bool crowds_a_node(const Config& config) {

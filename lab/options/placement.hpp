@@ -1,9 +1,10 @@
-// Which CPUs of a simulated machine a run gets.
+// Which CPUs a run gets, of a simulated machine or of the host.
 #pragma once
 
 #include <vector>
 
 #include "lab/experiment/config.hpp"
+#include "lab/system/cpu_layout.hpp"
 
 namespace pvlab {
 
@@ -16,9 +17,11 @@ std::vector<HostCpu> choose_simulated_cpus(const Config& config, u32 count);
 // Whether some node's vCPUs must share CPUs, although there are enough over all nodes.
 bool crowds_a_node(const Config& config);
 
-// On a real host: the first `count` allowed CPUs, but dealt evenly from the host's nodes if the
-// guest has several and the host has enough.
-std::vector<HostCpu> choose_host_cpus(std::span<const HostCpu> allowed, u32 count, u32 guest_nodes,
-                                      NodeId (*node_of_cpu)(HostCpu));
+// `count` of a real host's allowed CPUs, in rising order. As on a simulated machine, they span as
+// few nodes and sockets as will hold them, and there cores come before their second threads. If the
+// guest has several nodes and the host has enough, they are dealt evenly from that many.
+std::vector<HostCpu> choose_host_cpus(const HostLayout& allowed, u32 count, u32 guest_nodes);
+// The same on this host.
+std::vector<HostCpu> choose_own_cpus(std::span<const HostCpu> allowed, u32 count, u32 guest_nodes);
 
 }  // namespace pvlab

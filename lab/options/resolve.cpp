@@ -112,9 +112,8 @@ void choose_cpus(Draft& draft, bool nodes_given) {
     config.nodes = std::min(sockets, config.shape.vcpus_per_vm);
   }
   if (config.cpus.empty()) {
-    config.cpus = config.machine
-                      ? choose_simulated_cpus(config, count)
-                      : choose_host_cpus(draft.allowed_cpus, count, config.nodes, node_of);
+    config.cpus = config.machine ? choose_simulated_cpus(config, count)
+                                 : choose_own_cpus(draft.allowed_cpus, count, config.nodes);
   }
   if (!config.machine && config.nodes > 1) {
     warn_of_nominal_nodes(draft);

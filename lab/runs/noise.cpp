@@ -13,6 +13,7 @@ namespace {
 constexpr double tolerable_spread = 0.15;
 constexpr std::size_t most_named = 8;
 constexpr double crippling_lost_share = 0.25;
+constexpr double tolerable_mutex_wait_share = 0.02;
 
 double lost_share_of(const RunResult& run) { return run.noise ? run.noise->lost_share : 0; }
 
@@ -41,6 +42,24 @@ std::optional<std::string> busy_host_warning(std::span<const RunResult* const> r
       "the host was busy: other work took up to {:.0f}% of the CPUs' time, in {} of {} runs. Stop "
       "that work, or choose idle CPUs with --cpu-list.",
       100 * worst, disturbed, runs.size());
+}
+
+std::optional<std::string> mutex_warning(std::span<const RunResult* const> runs) {
+  std::size_t delayed = 0;
+  double worst = 0;
+  for (const RunResult* run : runs) {
+    const double share = run->noise && run->noise->mutex ? run->noise->mutex->wait_share : 0;
+    delayed += share > tolerable_mutex_wait_share ? 1 : 0;
+    worst = std::max(worst, share);
+  }
+  if (delayed == 0) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "exits waited for pvlab's own mutex for up to {:.0f}% of the time, in {} of {} runs, so "
+      "locks "
+      "that halt, kick or yield look worse than they are. Lower --pcpus, or use --engine sim.",
+      100 * worst, delayed, runs.size());
 }
 
 std::optional<std::string> quota_warning(std::span<const RunResult* const> runs,
@@ -116,6 +135,7 @@ std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenari
   }
   std::ranges::for_each(warnings_of_doubts(scenarios), add);
   add(busy_host_warning(timed_runs));
+  add(mutex_warning(timed_runs));
   add(quota_warning(timed_runs, cpu_quota));
   if (const std::size_t count = unsteady.size(); count > most_named + 1) {
     unsteady.resize(most_named);

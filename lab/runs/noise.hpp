@@ -22,7 +22,8 @@ bool was_starved(const ScenarioSummary& scenario);
 std::optional<std::string> caveat_on(const ScenarioSummary& scenario);
 
 // Reasons to distrust these results, each with its remedy: the engines' own, a busy or throttled
-// host, and repetitions that disagree. `cpu_quota` is in CPUs' worth of time.
+// host, waits for the hypervisor's mutex, and repetitions that disagree. `cpu_quota` is in CPUs'
+// worth of time.
 std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenarios,
                                         std::optional<double> cpu_quota);
 

@@ -1,6 +1,7 @@
 #include "call_decoding.hpp"
 
 #include "hypercalls/abi.h"
+#include "locks/hardware.hpp"
 
 namespace pvlab {
 namespace {
@@ -25,6 +26,29 @@ u64 offered_calls(FeatureSet hidden) {
 
 }  // namespace
 
+CallRequest read_call(const pvlab_call& block) {
+  const auto read = [](const u64& field) { return HardwareAtomics::load(field, Order::relaxed); };
+  return {read(block.number), {read(block.args[0]), read(block.args[1]), read(block.args[2])}};
+}
+
+ExitReason reason_for(u64 call_number) {
+  switch (call_number) {
+    case PVLAB_CALL_SEND_IPI:
+      return ExitReason::send_ipi;
+    case PVLAB_CALL_WAIT:
+    case PVLAB_CALL_SLEEP:
+      return ExitReason::wait;
+    case PVLAB_CALL_KICK:
+      return ExitReason::kick;
+    case PVLAB_CALL_YIELD_TO:
+      return ExitReason::yield;
+    case PVLAB_CALL_SPIN_EXIT:
+      return ExitReason::spin;
+    default:
+      return ExitReason::other_call;
+  }
+}
+
 std::optional<i64> plain_answer(FeatureSet hidden, u32 vcpu_count, u64 call_number,
                                 CallArguments arguments) {
   const u64 offered = offered_calls(hidden);
@@ -40,6 +64,11 @@ std::optional<i64> plain_answer(FeatureSet hidden, u32 vcpu_count, u64 call_numb
     return PVLAB_ERROR_BAD_ARGUMENT;
   }
   return std::nullopt;
+}
+
+bool wants_upcall(const pvlab_mailbox* mailbox) {
+  return mailbox != nullptr && HardwareAtomics::load(mailbox->pending, Order::relaxed) != 0 &&
+         HardwareAtomics::load(mailbox->masked, Order::relaxed) == 0;
 }
 
 }  // namespace pvlab

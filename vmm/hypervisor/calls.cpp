@@ -10,24 +10,6 @@ namespace {
 
 constexpr Nanos longest_sleep = 24h * 365;
 
-ExitReason reason_for(u64 call_number) {
-  switch (call_number) {
-    case PVLAB_CALL_SEND_IPI:
-      return ExitReason::send_ipi;
-    case PVLAB_CALL_WAIT:
-    case PVLAB_CALL_SLEEP:
-      return ExitReason::wait;
-    case PVLAB_CALL_KICK:
-      return ExitReason::kick;
-    case PVLAB_CALL_YIELD_TO:
-      return ExitReason::yield;
-    case PVLAB_CALL_SPIN_EXIT:
-      return ExitReason::spin;
-    default:
-      return ExitReason::other_call;
-  }
-}
-
 }  // namespace
 
 i64 Hypervisor::call(VcpuId vcpu, u64 call_number, CallArguments arguments, Instant now) {
@@ -72,8 +54,7 @@ i64 Hypervisor::call(VcpuId vcpu, u64 call_number, CallArguments arguments, Inst
 
 std::optional<GuestAddress> Hypervisor::take_upcall(VcpuId vcpu) {
   pvlab_mailbox* mailbox = vcpus_[vcpu].mailbox;
-  if (mailbox == nullptr || HardwareAtomics::load(mailbox->pending, Order::relaxed) == 0 ||
-      HardwareAtomics::load(mailbox->masked, Order::relaxed) != 0) {
+  if (!wants_upcall(mailbox)) {
     return std::nullopt;
   }
   HardwareAtomics::store(mailbox->masked, 1, Order::relaxed);

@@ -77,6 +77,11 @@ void Hypervisor::count_exit(VcpuId vcpu, ExitReason reason, Instant now) {
   }
 }
 
+void Hypervisor::add_exits(VcpuId vcpu, const ExitCounts& counts) {
+  ExitCounts& exits = vcpus_[vcpu].account.exits;
+  std::ranges::transform(exits, counts, exits.begin(), std::plus{});
+}
+
 void Hypervisor::timer_exit(VcpuId vcpu, Interval exit) {
   count_exit(vcpu, ExitReason::timer, exit.end);
   vcpus_[vcpu].last_timer_exit = exit;
@@ -154,6 +159,9 @@ void Hypervisor::state_changed(VcpuId id, VcpuState from, Interval spent, VcpuSt
     return;
   }
   vcpu.just_woken = from == VcpuState::halted;
+  if ((from == VcpuState::runnable) != (to == VcpuState::runnable)) {
+    mechanism_.runnable_changed(id, to == VcpuState::runnable);
+  }
   account_for(id, from, spent);
   if (vcpu.steal_record != nullptr) {
     publish_steal(vcpu, from, spent.length(), to);

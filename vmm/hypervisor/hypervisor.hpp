@@ -28,6 +28,8 @@ class Mechanism {
   [[nodiscard]] virtual bool schedules_beneath() const { return false; }
   virtual void steal_record_moved(VcpuId /*vcpu*/, std::optional<GuestAddress> /*record*/) {}
   virtual void yield_beneath(VcpuId /*vcpu*/) {}
+  // The vCPU has begun or ceased to wait for a pCPU. At first they all wait.
+  virtual void runnable_changed(VcpuId /*vcpu*/, bool /*is_runnable*/) {}
 };
 
 struct VmEnd {
@@ -62,6 +64,8 @@ class Hypervisor : Scheduler::Observer {
   // False if the int3 at `address` is the guest's own. Otherwise the vCPU must go on from there.
   [[nodiscard]] bool breakpoint(VcpuId vcpu, GuestAddress address, Instant now);
   void count_exit(VcpuId vcpu, ExitReason reason, Instant now);
+  // For exits within the window that the engine has answered by itself.
+  void add_exits(VcpuId vcpu, const ExitCounts& counts);
   // A timer stopped the vCPU at the start of `exit`, and the engine learnt of it at the end. If it
   // now loses its pCPU, that time was stolen too.
   void timer_exit(VcpuId vcpu, Interval exit);
@@ -101,6 +105,7 @@ class Hypervisor : Scheduler::Observer {
   [[nodiscard]] const pvlab_steal_record* steal_record(VcpuId vcpu) const {
     return vcpus_[vcpu].steal_record;
   }
+  [[nodiscard]] const pvlab_mailbox* mailbox(VcpuId vcpu) const { return vcpus_[vcpu].mailbox; }
   // In a few words, such as "waiting for a kick or an IPI".
   [[nodiscard]] const char* describe_state(VcpuId vcpu) const;
 

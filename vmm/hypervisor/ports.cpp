@@ -61,10 +61,8 @@ void Hypervisor::call_through_block(VcpuId vcpu, GuestAddress address, Instant n
           now);
     return;
   }
-  // Each field is read once, since another vCPU may be changing the block.
-  const auto read = [](const u64& field) { return HardwareAtomics::load(field, Order::relaxed); };
-  const i64 result = call(vcpu, read(block->number),
-                          {read(block->args[0]), read(block->args[1]), read(block->args[2])}, now);
+  const CallRequest request = read_call(*block);
+  const i64 result = call(vcpu, request.number, request.arguments, now);
   HardwareAtomics::store(block->result, result, Order::relaxed);
 }
 

@@ -37,6 +37,7 @@ class Alarm {
 
   // Call it before looking at whatever a ring would have been about.
   void forget_rings() { doorbell_.rung_.store(0, std::memory_order_relaxed); }
+  [[nodiscard]] bool was_rung() const { return doorbell_.rung_.load() != 0; }
 
   // As Vcpu::run(), but not beyond `until` or a ring.
   GuestEntry run(Vcpu& vcpu, Instant until);

@@ -141,12 +141,27 @@ IdVector<VmId, BootedVm> boot_vms(const VmmSettings& settings,
     layouts.push_back(lay_out_ram(settings, guest));
   }
   const Device device(settings.kvm_device);
+  // The loader may run on any node. What it touches goes to the first CPU's, and so does the rest
+  // unless the CPUs span several.
+  const NodeId home = settings.cpus.empty() ? NodeId{0} : node_of(settings.cpus.front());
+  const bool spans_nodes =
+      settings.cpus.size() > 1 &&
+      std::ranges::any_of(settings.cpus, [&](HostCpu cpu) { return node_of(cpu) != home; });
   IdVector<VmId, BootedVm> vms;
   for (const VmId id : guests.ids()) {
-    vms.push_back({Vm(device, {layouts[id].ram_bytes, settings.shape.vcpus_per_vm,
-                               settings.hidden.has(Feature::hypervisor)}),
+    vms.push_back({Vm(device, {.ram_bytes = layouts[id].ram_bytes,
+                               .vcpu_count = settings.shape.vcpus_per_vm,
+                               .hide_hypervisor = settings.hidden.has(Feature::hypervisor),
+                               .pause_exits = settings.ring == 0}),
                    layouts[id]});
-    boot(vms[id].vm, id, settings, guests[id], layouts[id]);
+    Vm& vm = vms[id].vm;
+    for (const std::span<std::byte> mapping : vm.mappings()) {
+      place_on_node(mapping, home);
+    }
+    boot(vm, id, settings, guests[id], layouts[id]);
+    if (spans_nodes) {
+      place_at_first_touch(vm.mappings().front());
+    }
   }
   return vms;
 }

@@ -3,14 +3,12 @@
 
 #include <cstring>
 
+#include "serial_port.hpp"
 #include "vmm.hpp"
 
 namespace pvlab::kvm {
 namespace {
 
-constexpr u16 delay_port = 0x80;  // written by PC code that only wants to pause
-constexpr u16 serial_port_count = 8;
-constexpr std::byte transmitter_empty{0x60};
 constexpr std::size_t console_batch_bytes = 4096;
 
 }  // namespace
@@ -50,7 +48,7 @@ void Vmm::handle_port(VcpuId id, Instant time) {
     hypervisor_->crash(id, describe_exception(trap.exception, trap.registers, vm.memory()), time);
     return;
   }
-  if (static_cast<u16>(io.port - PVLAB_PORT_CONSOLE) < serial_port_count || io.port == delay_port) {
+  if (is_serial_port(io.port)) {
     handle_serial_port(id, time);
     return;
   }
@@ -63,6 +61,9 @@ void Vmm::handle_port(VcpuId id, Instant time) {
   const std::span<std::byte> data = vcpu.io_data();
   const bool is_write = io.direction == KVM_EXIT_IO_OUT;
   if (is_write) {
+    if (io.port == PVLAB_PORT_PROBE) {
+      notes_[id].first_probe = std::min(notes_[id].first_probe, time);
+    }
     u32 value = 0;
     std::memcpy(&value, data.data(), data.size());
     if (hypervisor_->write_port(id, io.port, value, time)) {
@@ -79,15 +80,11 @@ void Vmm::handle_port(VcpuId id, Instant time) {
                      time);
 }
 
-// A UART that is always ready, and ignores its set-up.
 void Vmm::handle_serial_port(VcpuId id, Instant time) {
   const auto& io = vcpu_of(id).state().io;
   const std::span<std::byte> data = vcpu_of(id).io_data();
   hypervisor_->count_exit(id, ExitReason::console, time);
-  if (io.direction == KVM_EXIT_IO_IN) {
-    std::fill(data.begin(), data.end(),
-              io.port == PVLAB_PORT_CONSOLE_STATUS ? transmitter_empty : std::byte{0});
-  } else if (io.port == PVLAB_PORT_CONSOLE) {
+  if (!answer_unless_text(vcpu_of(id))) {
     for (std::size_t offset = 0; offset < data.size(); offset += io.size) {
       consoles_[settings_.shape.vm_of(id)].push_back(static_cast<char>(data[offset]));
     }

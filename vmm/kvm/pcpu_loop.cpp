@@ -48,14 +48,12 @@ void Vmm::pcpu_thread(PcpuId id) {
   Pcpu& pcpu = pcpus_[number(id)];
   try {
     run_only_on(pcpu.affinity);
-    const auto delay = [&] {
-      return counts_run_queue_delay_ ? own_run_queue_delay().value_or(0ns) : 0ns;
-    };
-    const Nanos delay_before = delay();
+    const Nanos delay_before = counts_run_queue_delay_ ? own_run_queue_delay().value_or(0ns) : 0ns;
     pcpu_loop(id);
-    const Nanos delayed = delay() - delay_before;
-    const std::lock_guard lock(mutex_);
-    run_queue_delay_ += delayed;
+    if (counts_run_queue_delay_) {
+      pcpu.use.run_queue_delay = own_run_queue_delay().value_or(delay_before) - delay_before;
+      pcpu.use.on_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    }
   } catch (...) {
     std::unique_lock lock(mutex_);
     thread_error_ = std::current_exception();
@@ -70,8 +68,10 @@ void Vmm::pcpu_loop(PcpuId id) {
   Alarm alarm(pcpu.doorbell, scale_);
   std::unique_lock lock(mutex_, std::defer_lock);
   for (std::optional<Exit> exit;;) {
-    lock_soon(lock);
-    const Instant time = now();
+    const Instant time = lock_for(pcpu, lock);
+    if (exit && notes_[exit->vcpu].local_exits) {
+      hypervisor_->add_exits(exit->vcpu, *std::exchange(notes_[exit->vcpu].local_exits, {}));
+    }
     if (exit && !hypervisor_->is_over(time)) {
       handle(*exit, time);
     }
@@ -83,6 +83,7 @@ void Vmm::pcpu_loop(PcpuId id) {
     }
     if (decision.vcpu) {
       note_upcall(*decision.vcpu);
+      notes_[*decision.vcpu].window = hypervisor_->window();
     }
     ring_doorbells(lock, id);
 
@@ -93,7 +94,7 @@ void Vmm::pcpu_loop(PcpuId id) {
     if (console_backlog_.load(std::memory_order_relaxed) > longest_console_backlog) {
       std::this_thread::sleep_for(1ms);
     } else if (decision.vcpu) {
-      exit = enter_guest(alarm, *decision.vcpu, decision.until);
+      exit = run_guest(alarm, *decision.vcpu, decision.until);
     } else if (schedules_beneath()) {
       // Spinning would take the CPU from another vCPU's thread.
       alarm.idle(decision.until, Instant{}, decision.until);
@@ -101,6 +102,20 @@ void Vmm::pcpu_loop(PcpuId id) {
       alarm.idle(decision.until, decision.poll_until, decision.until - sleep_lateness);
     }
   }
+}
+
+// Returns the time at which it got the mutex.
+Instant Vmm::lock_for(Pcpu& pcpu, std::unique_lock<std::mutex>& lock) {
+  Instant asked = never;
+  if (!lock.try_lock()) {
+    asked = now();
+    lock_soon(lock);
+  }
+  const Instant time = now();
+  const Interval window = hypervisor_->window();
+  pcpu.use.mutex_wait += window.overlap({asked, time});
+  pcpu.use.mutex_acquisitions += window.contains(time) ? 1 : 0;
+  return time;
 }
 
 // A thread that Linux kept waiting has used no CPU time since, so a late reading is still exact.
@@ -119,6 +134,7 @@ void Vmm::note_window(Pcpu& pcpu, Dispatch& decision, Instant time) {
 
 void Vmm::note_upcall(VcpuId id) {
   VcpuNotes& notes = notes_[id];
+  notes.mailbox = hypervisor_->mailbox(id);
   if (!notes.owed_upcall) {
     notes.owed_upcall = hypervisor_->take_upcall(id);
   }
@@ -128,6 +144,15 @@ void Vmm::note_upcall(VcpuId id) {
     notes.may_be_in_trap = SystemArea::is_in_stub(GuestAddress{rip}) ||
                            hypervisor_->has_breakpoint(id, GuestAddress{rip}) ||
                            hypervisor_->has_breakpoint(id, GuestAddress{rip - 1});
+  }
+}
+
+// Returns the first exit that needs the hypervisor.
+Vmm::Exit Vmm::run_guest(Alarm& alarm, VcpuId id, Instant until) {
+  for (;;) {
+    if (const Exit exit = enter_guest(alarm, id, until); !handle_locally(exit, alarm)) {
+      return exit;
+    }
   }
 }
 

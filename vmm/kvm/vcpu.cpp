@@ -6,9 +6,19 @@
 #include <cerrno>
 #include <cstring>
 
-#include "vmm/support/host_clock.hpp"
-
 namespace pvlab::kvm {
+namespace {
+
+constexpr u32 tsc_msr = 0x10;
+
+// A kvm_msrs with its entry.
+struct OneMsr {
+  u32 count = 1;
+  u32 padding = 0;
+  kvm_msr_entry entry{};
+};
+
+}  // namespace
 
 Vcpu::Vcpu(const FileDescriptor& vm, CpuId id, std::size_t mapping_bytes)
     : file_(ioctl(vm.get(), KVM_CREATE_VCPU, static_cast<unsigned long>(number(id))),
@@ -72,16 +82,11 @@ void Vcpu::set_cpuid(const CpuidTable& table) const {
 }
 
 bool Vcpu::set_msr(u32 index, u64 value) const {
-  struct {
-    u32 count;
-    u32 padding;
-    kvm_msr_entry entry;
-  } msrs{1, 0, {.index = index, .data = value}};
+  const OneMsr msrs{.entry = {.index = index, .data = value}};
   return ioctl(file_.get(), KVM_SET_MSRS, &msrs) == 1;
 }
 
 void Vcpu::share_host_tsc() const {
-  constexpr u32 tsc_msr = 0x10;
   const u64 offset = 0;
   const kvm_device_attr attribute{.group = KVM_VCPU_TSC_CTRL,
                                   .attr = KVM_VCPU_TSC_OFFSET,
@@ -91,6 +96,15 @@ void Vcpu::share_host_tsc() const {
       !set_msr(tsc_msr, host_ticks().count)) {
     throw_host_error("set a vCPU's clock");
   }
+}
+
+GuestClockReading Vcpu::read_tsc() const {
+  OneMsr msrs{.entry = {.index = tsc_msr}};
+  const Ticks before = host_ticks();
+  if (ioctl(file_.get(), KVM_GET_MSRS, &msrs) != 1) {
+    throw_host_error("read a vCPU's clock");
+  }
+  return {before, Ticks{msrs.entry.data}, host_ticks()};
 }
 
 u64 Vcpu::tsc_hertz() const {

@@ -2,6 +2,7 @@
 
 #include "device.hpp"
 #include "vmm/image/fault_report.hpp"
+#include "vmm/support/host_clock.hpp"
 #include "vmm/support/ids.hpp"
 
 namespace pvlab::kvm {
@@ -38,6 +39,8 @@ class Vcpu {
   [[nodiscard]] bool set_msr(u32 index, u64 value) const;
   // Makes RDTSC in the guest read what it does on the host.
   void share_host_tsc() const;
+  // The vCPU's TSC, as KVM has it now.
+  [[nodiscard]] GuestClockReading read_tsc() const;
   [[nodiscard]] u64 tsc_hertz() const;
 
   [[nodiscard]] const FileDescriptor& file() const { return file_; }

@@ -1,6 +1,7 @@
 #include "vm.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 
 namespace pvlab::kvm {
 namespace {
@@ -30,6 +31,12 @@ Vm::Vm(const Device& device, VmSettings settings)
   add_memory(1, SystemArea::base, system_.bytes());
   if (settings.kernel_irqchip) {
     control(file_, KVM_CREATE_IRQCHIP, nullptr, "create KVM's interrupt controller");
+  }
+  if (!settings.pause_exits) {
+    // KVM takes this only before the first vCPU is made.
+    const kvm_enable_cap request{.cap = KVM_CAP_X86_DISABLE_EXITS,
+                                 .args = {KVM_X86_DISABLE_EXITS_PAUSE}};
+    may_exit_on_pause_ = ioctl(file_.get(), KVM_ENABLE_CAP, &request) != 0;
   }
 
   CpuidTable cpuid = device.supported_cpuid();

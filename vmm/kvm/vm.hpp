@@ -11,6 +11,9 @@ struct VmSettings {
   bool hide_hypervisor = false;
   // KVM's own hypercalls need it. HLT then never reaches the VMM.
   bool kernel_irqchip = false;
+  // Whether KVM may take a spinning vCPU out of the guest. Intel does so in ring 0, AMD in any
+  // ring.
+  bool pause_exits = true;
 };
 
 // As if called as entry(arguments...), with the return address at `stack`.
@@ -29,6 +32,12 @@ class Vm {
 
   void start(CpuId cpu, const StartState& state);
 
+  // All of the host's memory that the guest uses.
+  [[nodiscard]] std::array<std::span<std::byte>, 2> mappings() const {
+    return {ram_.bytes(), system_.bytes()};
+  }
+  // False once KVM has agreed to make none.
+  [[nodiscard]] bool may_exit_on_pause() const { return may_exit_on_pause_; }
   [[nodiscard]] GuestMemory memory() const { return GuestMemory(ram_.bytes()); }
   [[nodiscard]] SystemArea& system() { return system_; }
   [[nodiscard]] const SystemArea& system() const { return system_; }
@@ -41,6 +50,7 @@ class Vm {
   Mapping ram_;
   SystemArea system_;
   FileDescriptor file_;
+  bool may_exit_on_pause_ = true;
   IdVector<CpuId, Vcpu> vcpus_;
 };
 

@@ -9,6 +9,9 @@ Vmm::Vmm(VmmSettings settings, IdVector<VmId, BootedVm> vms,
     : settings_(std::move(settings)),
       vms_(std::move(vms)),
       notes_(settings_.shape.total_vcpus()),
+      has_local_exits_(!make_hypervisor),
+      is_runnable_(notes_.size()),
+      runnable_count_(vms_.size()),
       consoles_(vms_.size()) {
   if (settings_.cpus.empty() || notes_.empty()) {
     throw InputError("a VMM needs a vCPU and a host CPU. Set VmmSettings::shape and cpus.");
@@ -16,6 +19,7 @@ Vmm::Vmm(VmmSettings settings, IdVector<VmId, BootedVm> vms,
   // KVM keeps no baseline for a record that is off, and would credit a new one with old steal.
   for (const VcpuId vcpu : notes_.ids()) {
     Vmm::steal_record_moved(vcpu, std::nullopt);
+    Vmm::runnable_changed(vcpu, true);
   }
   IdVector<VmId, GuestMemory> memories;
   for (const BootedVm& booted : vms_) {
@@ -154,6 +158,18 @@ IdVector<VmId, std::string> Vmm::take_console() {
     console_backlog_ = 0;
   }
   return texts;
+}
+
+ThreadUse Vmm::thread_use() const {
+  ThreadUse total;
+  for (const Pcpu& pcpu : pcpus_) {
+    ++total.threads;
+    total.on_cpu += pcpu.use.on_cpu;
+    total.run_queue_delay += pcpu.use.run_queue_delay;
+    total.mutex_acquisitions += pcpu.use.mutex_acquisitions;
+    total.mutex_wait += pcpu.use.mutex_wait;
+  }
+  return total;
 }
 
 Instant Vmm::now() const { return scale_.instant_of(host_ticks()); }

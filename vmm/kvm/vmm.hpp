@@ -13,6 +13,17 @@
 
 namespace pvlab::kvm {
 
+// Sums over the pCPUs' threads.
+struct ThreadUse {
+  u32 threads = 0;
+  // From start to stop, if they were asked to count.
+  Nanos on_cpu{};
+  Nanos run_queue_delay{};  // for which Linux kept them waiting
+  // Within the window: how often they took the hypervisor's mutex, and how long they waited for it.
+  u64 mutex_acquisitions = 0;
+  Nanos mutex_wait{};
+};
+
 // One thread calls its functions. They throw InputError or HostError.
 class Vmm : Mechanism {
  public:
@@ -50,8 +61,13 @@ class Vmm : Mechanism {
 
   // After stop(): where the vCPU was, or where it took its exception.
   [[nodiscard]] Registers registers(VcpuId vcpu);
+  // After stop().
+  [[nodiscard]] ThreadUse thread_use() const;
   // After stop(): for how long Linux kept the pCPUs' threads waiting, in all.
-  [[nodiscard]] Nanos run_queue_delay() const { return run_queue_delay_; }
+  [[nodiscard]] Nanos run_queue_delay() const { return thread_use().run_queue_delay; }
+  // After stop(): the vCPU's clock now, and when it first exited by PVLAB_PORT_PROBE, or `never`.
+  [[nodiscard]] GuestClockReading read_clock_of(VcpuId vcpu) { return vcpu_of(vcpu).read_tsc(); }
+  [[nodiscard]] Instant first_probe(VcpuId vcpu) const { return notes_[vcpu].first_probe; }
 
  private:
   struct Pcpu {
@@ -62,13 +78,19 @@ class Vmm : Mechanism {
     std::optional<Nanos> cpu_time_at_start;
     std::optional<Nanos> cpu_time_at_end;
     clockid_t cpu_clock{};
+    ThreadUse use;
   };
 
-  struct VcpuNotes {
+  struct alignas(isolation_bytes) VcpuNotes {
     std::optional<GuestAddress> owed_upcall;
     std::optional<Registers> at_exception;
     bool may_be_in_trap = false;
     bool yields = false;
+    Instant first_probe = never;
+    // For local exits: the hypervisor's word at the last dispatch, and what it has yet to count.
+    const pvlab_mailbox* mailbox = nullptr;
+    Interval window;
+    std::optional<ExitCounts> local_exits;
   };
 
   struct Exit {
@@ -88,8 +110,10 @@ class Vmm : Mechanism {
   // pcpu_loop.cpp
   void pcpu_thread(PcpuId id);
   void pcpu_loop(PcpuId id);
+  Instant lock_for(Pcpu& pcpu, std::unique_lock<std::mutex>& lock);
   void note_window(Pcpu& pcpu, Dispatch& decision, Instant time);
   void note_upcall(VcpuId id);
+  Exit run_guest(Alarm& alarm, VcpuId id, Instant until);
   Exit enter_guest(Alarm& alarm, VcpuId id, Instant until);
   void ring_doorbells(std::unique_lock<std::mutex>& lock, std::optional<PcpuId> self);
   void wake_caller();
@@ -102,6 +126,12 @@ class Vmm : Mechanism {
   void handle_port(VcpuId id, Instant time);
   void handle_serial_port(VcpuId id, Instant time);
 
+  // local_exits.cpp
+  bool handle_locally(const Exit& exit, const Alarm& alarm);
+  std::optional<ExitReason> answer_port_locally(VcpuId id);
+  std::optional<i64> answer_call_locally(VcpuId id, const CallRequest& request);
+  void runnable_changed(VcpuId vcpu, bool is_runnable) override;
+
   VmmSettings settings_;
   IdVector<VmId, BootedVm> vms_;
   TickScale scale_;
@@ -111,11 +141,14 @@ class Vmm : Mechanism {
   std::atomic<std::size_t> console_backlog_ = 0;
   u32 news_seen_ = 0;
   bool counts_run_queue_delay_ = false;
+  bool has_local_exits_;  // a substituted hypervisor must see every exit
+  // Written under the mutex, and read without it.
+  std::vector<std::atomic<bool>> is_runnable_;    // by vCPU
+  std::vector<std::atomic<u32>> runnable_count_;  // by VM
 
-  std::mutex mutex_;  // guards the rest
+  alignas(isolation_bytes) std::mutex mutex_;  // guards the rest
   std::unique_ptr<Hypervisor> hypervisor_;
   IdVector<VmId, std::string> consoles_;
-  Nanos run_queue_delay_{};
   std::exception_ptr thread_error_;
 };
 

@@ -16,6 +16,13 @@ namespace pvlab {
 #endif
 }
 
+// A guest's clock showed `guest` at some time from `host_before` to `host_after` by the host's.
+struct GuestClockReading {
+  Ticks host_before;
+  Ticks guest;
+  Ticks host_after;
+};
+
 // Measures on its first call, for some milliseconds, and then keeps the answer.
 u64 host_tick_hertz();
 

@@ -1,11 +1,13 @@
 #include "host_cpus.hpp"
 
 #include <fmt/core.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
+#include <climits>
 #include <fstream>
 #include <sstream>
 
@@ -33,6 +35,76 @@ std::optional<double> read_quota(const std::filesystem::path& quota,
   return allowed > 0 && length > 0 ? std::optional{allowed / length} : std::nullopt;
 }
 
+bool lists_cpu_controller(const std::string& names) {
+  return (',' + names + ',').find(",cpu,") != std::string::npos;
+}
+
+// This process's cgroup in version 2's hierarchy, or in version 1's for the CPU controller.
+std::filesystem::path own_cgroup(const std::filesystem::path& root, bool is_version_2) {
+  std::ifstream file(root / "proc/self/cgroup");
+  for (std::string id, controllers, group; std::getline(file, id, ':') &&
+                                           std::getline(file, controllers, ':') &&
+                                           std::getline(file, group);) {
+    if (is_version_2 ? id == "0" : lists_cpu_controller(controllers)) {
+      return group;
+    }
+  }
+  return "/";
+}
+
+// In mountinfo, a space or a backslash is a backslash and three octal digits.
+std::filesystem::path unescaped_path(std::string text) {
+  for (std::size_t at = 0; (at = text.find('\\', at)) != std::string::npos; ++at) {
+    text.replace(at, 4, 1, static_cast<char>(strtol(text.substr(at + 1, 3).c_str(), nullptr, 8)));
+  }
+  return text;
+}
+
+// The folders of this process's cgroups and of their ancestors, as far as they are mounted.
+std::vector<std::filesystem::path> cgroup_folders(const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> folders;
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    std::string skipped;
+    std::string top;
+    std::string mount_point;
+    std::string type;
+    std::string options;
+    std::istringstream(line) >> skipped >> skipped >> skipped >> top >> mount_point;
+    std::istringstream(line.substr(std::min(line.find(" - "), line.size()))) >> skipped >> type >>
+        skipped >> options;
+    if (type != "cgroup2" && (type != "cgroup" || !lists_cpu_controller(options))) {
+      continue;
+    }
+    // A container's mount shows only the part of the hierarchy below `top`.
+    const std::filesystem::path below =
+        own_cgroup(root, type == "cgroup2").lexically_relative(unescaped_path(top));
+    if (below.empty() || *below.begin() == "..") {
+      continue;
+    }
+    folders.push_back(root / unescaped_path(mount_point).relative_path());
+    for (const std::filesystem::path& name : below) {
+      folders.push_back(folders.back() / name);
+    }
+  }
+  return folders;
+}
+
+constexpr u32 most_nodes = 1024;
+constexpr u32 nodes_per_word = sizeof(unsigned long) * CHAR_BIT;
+using NodeMask = std::array<unsigned long, most_nodes / nodes_per_word>;
+
+// NUMA balancing passes over memory that has any policy of its own. Preferring no node means
+// preferring that of the CPU which first touches a page.
+void prefer_nodes(std::span<std::byte> mapping, const NodeMask& nodes) {
+  int users_policy = MPOL_DEFAULT;
+  syscall(SYS_get_mempolicy, &users_policy, nullptr, 0UL, nullptr, 0UL);
+  if (users_policy == MPOL_DEFAULT) {
+    syscall(SYS_mbind, mapping.data(), mapping.size(), long{MPOL_PREFERRED}, nodes.data(),
+            most_nodes + 1UL, 0UL);
+  }
+}
+
 }  // namespace
 
 std::vector<HostCpu> allowed_cpus() {
@@ -50,9 +122,12 @@ std::vector<HostCpu> allowed_cpus() {
 }
 
 NodeId node_of(HostCpu cpu) {
+  return node_named_in(fmt::format("/sys/devices/system/cpu/cpu{}", number(cpu)));
+}
+
+NodeId node_named_in(const std::filesystem::path& cpu_folder) {
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(
-           fmt::format("/sys/devices/system/cpu/cpu{}", number(cpu)), ignored)) {
+  for (const auto& entry : std::filesystem::directory_iterator(cpu_folder, ignored)) {
     const std::string name = entry.path().filename();
     u32 node = 0;
     if (name.starts_with("node") && std::istringstream(name.substr(4)) >> node) {
@@ -62,22 +137,14 @@ NodeId node_of(HostCpu cpu) {
   return NodeId{0};
 }
 
-std::optional<double> cgroup_cpu_quota() {
-  const std::filesystem::path root = "/sys/fs/cgroup";
-  std::optional<double> least =
-      read_quota(root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) {
-      continue;
-    }
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      const std::filesystem::path file = root / group / "cpu.max";
-      if (const std::optional<double> quota = read_quota(file, file)) {
+std::optional<double> cgroup_cpu_quota(const std::filesystem::path& root) {
+  std::optional<double> least;
+  for (const std::filesystem::path& folder : cgroup_folders(root)) {
+    for (const std::optional<double> quota :
+         {read_quota(folder / "cpu.max", folder / "cpu.max"),
+          read_quota(folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us")}) {
+      if (quota) {
         least = std::min(*quota, least.value_or(*quota));
-      }
-      if (group == group.parent_path()) {
-        break;
       }
     }
   }
@@ -94,6 +161,18 @@ void run_only_on(std::span<const HostCpu> cpus) {
   }
 }
 
+void place_on_node(std::span<std::byte> mapping, NodeId node) {
+  // This stands if the node has no memory that the process may use.
+  place_at_first_touch(mapping);
+  if (number(node) < most_nodes) {
+    NodeMask nodes{};
+    nodes.at(number(node) / nodes_per_word) = 1UL << number(node) % nodes_per_word;
+    prefer_nodes(mapping, nodes);
+  }
+}
+
+void place_at_first_touch(std::span<std::byte> mapping) { prefer_nodes(mapping, {}); }
+
 std::optional<Nanos> own_run_queue_delay() {
   std::ifstream file("/proc/thread-self/schedstat");
   i64 running = 0;
@@ -101,10 +180,10 @@ std::optional<Nanos> own_run_queue_delay() {
   return file >> running >> waiting ? std::optional{Nanos{waiting}} : std::nullopt;
 }
 
-Nanos stolen_from(std::span<const HostCpu> cpus) {
-  constexpr int steal_column = 8;
-  std::ifstream file("/proc/stat");
-  i64 total = 0;
+CpuTimes read_cpu_times(std::span<const HostCpu> cpus, const std::filesystem::path& root) {
+  enum Column { idle = 3, idle_during_io = 4, steal = 7 };
+  std::ifstream file(root / "proc/stat");
+  CpuTimes total;
   for (std::string line; std::getline(file, line) && line.starts_with("cpu");) {
     std::istringstream fields(line.substr(3));
     u32 cpu = 0;
@@ -112,13 +191,16 @@ Nanos stolen_from(std::span<const HostCpu> cpus) {
         std::find(cpus.begin(), cpus.end(), HostCpu{cpu}) == cpus.end()) {
       continue;
     }
-    i64 ticks = 0;
-    for (int column = 0; column < steal_column; ++column) {
-      fields >> ticks;
+    std::array<i64, steal + 1> steps{};
+    for (i64& column : steps) {
+      fields >> column;
     }
-    total += fields ? ticks : 0;
+    total.idle += (steps[idle] + steps[idle_during_io]) * cpu_time_step();
+    total.stolen += steps[steal] * cpu_time_step();
   }
-  return total * Nanos{1s} / sysconf(_SC_CLK_TCK);
+  return total;
 }
+
+Nanos cpu_time_step() { return Nanos{1s} / sysconf(_SC_CLK_TCK); }
 
 }  // namespace pvlab

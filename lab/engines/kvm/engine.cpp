@@ -5,33 +5,14 @@
 
 #include "code_places.hpp"
 #include "guests.hpp"
+#include "host_checks.hpp"
 #include "lab/experiment/measure/diagnosis.hpp"
-#include "lab/experiment/measure/percentile.hpp"
 #include "lab/experiment/measure/setup.hpp"
 #include "lab/experiment/stalls/review.hpp"
 #include "vmm/kvm/vmm.hpp"
 
 namespace pvlab::kvm {
 namespace {
-
-// Every figure that joins the guest's log with the host's would be wrong otherwise.
-void require_shared_clock(const Recording& recording) {
-  if (recording.window.length() == 0ns) {
-    return;
-  }
-  constexpr Nanos tolerance = 100us;
-  const Ticks latest = recording.scale.reading_at(recording.window.start + tolerance);
-  for (const ExperimentMemory& memory : recording.experiments) {
-    for (const CpuId cpu : IdRange<CpuId>(recording.shape.vcpus_per_vm)) {
-      const Ticks ready_at = memory.track(cpu, Context::task).ready_at;
-      if (ready_at < recording.scale.origin || ready_at > latest) {
-        throw HostError(
-            "the guest's TSC does not agree with the host's, so its times cannot be trusted. Use a "
-            "host whose clock source is tsc, or `--engine native`.");
-      }
-    }
-  }
-}
 
 bool may_move_vcpus(const Config& config) {
   return config.scheduler == SchedulerKind::vmm && !config.pinned && config.cpus.size() > 1 &&
@@ -117,16 +98,6 @@ StopReason attend(Vmm& vmm, const Config& config, const RunHooks& hooks) {
   }
 }
 
-HostNoise noise_of(const Config& config, Nanos lost, Nanos wall_time, const Histogram& lateness) {
-  HostNoise noise{.lost_share = std::min(1.0, in_seconds(lost) / in_seconds(wall_time) /
-                                                  static_cast<double>(config.cpus.size()))};
-  if (const u64 slices = value_count(lateness); slices != 0) {
-    noise.slice_lateness = {Nanos{percentile(lateness, 0.5)}, Nanos{percentile(lateness, 0.99)},
-                            slices};
-  }
-  return noise;
-}
-
 RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   IdVector<VmId, BootImage> guests;
   for (const VmId id : IdRange<VmId>(config.shape.vms)) {
@@ -146,15 +117,14 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   Vmm vmm(config, std::move(vms), hooks.make_hypervisor);
   instruments.emplace(vmm.hypervisor(), instrument_settings(located), vmm.scale(), experiments);
   // Reading /proc would show in a short image's time.
-  const auto stolen = [&] { return config.image ? 0ns : stolen_from(config.cpus); };
-  if (!config.image && config.scheduler == SchedulerKind::vmm) {
+  std::optional<CpuWatch> watch;
+  if (!config.image) {
     vmm.count_run_queue_delay();
+    watch.emplace(config.cpus);
   }
-  const Nanos stolen_before = stolen();
   const StopReason stop_reason = attend(vmm, config, hooks);
   vmm.stop();
-  const Nanos wall_time = vmm.now().time_since_epoch();
-  const Nanos lost = stolen() - stolen_before + vmm.run_queue_delay();
+  const CpuSpan span = watch ? watch->read() : CpuSpan{};
   pass_on_console(vmm, hooks);
   const StealSample last = vmm.sample();
   if (hooks.sample) {
@@ -166,10 +136,10 @@ RunResult run_as_configured(const Config& config, const RunHooks& hooks) {
   for (const VcpuId id : last.vcpus.ids()) {
     recording.accounts[id].times = last.vcpus[id].times;
   }
-  require_shared_clock(recording);
+  require_shared_clock(vmm, recording);
   RunResult result = measure(config, recording);
   review(result, recording, &instruments->recorder());
-  result.noise = noise_of(config, lost, wall_time, instruments->timer_lateness());
+  result.noise = noise_of(config, vmm, span, instruments->timer_lateness());
   const auto image = [&](VcpuId id) -> const ElfImage& {
     return guests[config.shape.vm_of(id)].image;
   };

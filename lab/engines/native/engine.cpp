@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "lab/engines/lost_time.hpp"
 #include "lab/experiment/measure/diagnosis.hpp"
 #include "lab/experiment/measure/recording.hpp"
 #include "lab/experiment/measure/setup.hpp"
@@ -107,9 +108,10 @@ class NativeRun {
       vm.experiment().block().window = seen;
       vm.enter(arming);
     }
-    while (now() < window.end && may_go_on()) {
-      sleep_while(vms_.front().link().ending, 0, std::min<Nanos>(100ms, window.end - now()));
-    }
+    wait_until(window.start);
+    const CpuWatch watch(config_.cpus);
+    wait_until(window.end);
+    cpu_span_ = watch.read();
     // The threads count on until they are killed, unless the window closes for them too.
     window.end = std::clamp(now(), window.start, window.end);
     for (const VmProcess& vm : vms_) {
@@ -138,22 +140,30 @@ class NativeRun {
     }
   }
 
-  // With more threads than CPUs, some waiting for a CPU is what was asked for.
-  [[nodiscard]] HostNoise noise(const RunResult& result) const {
-    Nanos steal{};
-    for (const VcpuResult& vcpu : result.vcpus) {
-      steal += vcpu.times.steal;
+  void wait_until(Instant time) {
+    while (now() < time && may_go_on()) {
+      sleep_while(vms_.front().link().ending, 0, std::min<Nanos>(100ms, time - now()));
     }
-    const auto used = static_cast<i64>(std::min(result.vcpus.size(), config_.cpus.size()));
-    const Nanos unasked = steal - result.elapsed * (std::ssize(result.vcpus) - used);
-    return {.lost_share = std::max(0.0, in_seconds(unasked)) /
-                          in_seconds(std::max(result.elapsed * used, 1ns))};
+  }
+
+  [[nodiscard]] HostNoise noise(const RunResult& result) const {
+    const u32 count = config_.shape.total_vcpus();
+    OwnThreads threads{.count = count,
+                       .vcpus = count,
+                       .may_share_cpus = count > config_.cpus.size(),
+                       .length = result.elapsed};
+    for (const VcpuResult& vcpu : result.vcpus) {
+      threads.on_cpu += vcpu.times.run;
+      threads.kept_waiting += vcpu.times.steal;
+    }
+    return {.lost_share = lost_share(cpu_span_, threads)};
   }
 
   const Config& config_;
   const RunHooks& hooks_;
   Recording recording_;
   std::deque<VmProcess> vms_;
+  CpuSpan cpu_span_;
   StopReason stop_reason_ = StopReason::ran_its_course;
 };
 

@@ -85,6 +85,11 @@ Json flat_entry(Json entry, const RunResult& run) {
   const RunResult* result = &run;
   const std::optional<double> steal = digest_of({&result, 1}).steal;
   entry["steal_share"] = steal ? Json(*steal) : Json();
+  // Released columns keep their places, so newer ones go last.
+  if (entry.contains(Json::json_pointer("/noise/hypervisor_mutex"))) {
+    entry["noise_hypervisor_mutex"] = Json(entry["noise"]["hypervisor_mutex"]);
+    entry["noise"].erase("hypervisor_mutex");
+  }
   return entry;
 }
 

@@ -208,6 +208,8 @@ Json host_entry(const HostFacts& host) {
   entry["cpus"] = host.allowed_cpus.size();
   entry["cpu_list"] = spell_cpu_list(host.allowed_cpus);
   entry["cpu_quota"] = figure(host.cpu_quota);
+  entry["clock_source"] = figure(host.clock_source);
+  entry["cpu_layout"] = json_of(host.layout);
   return entry;
 }
 

@@ -14,6 +14,7 @@
 
 #include "lab/experiment/catalogue.hpp"
 #include "lab/runs/summary.hpp"
+#include "lab/system/cpu_layout.hpp"
 
 namespace pvlab {
 
@@ -116,9 +117,23 @@ void fields(auto io, MaybeConst<SliceLateness> auto& lateness) {
   io["slice_lateness_ns"]("p99", lateness.p99);
 }
 
+void fields(auto io, MaybeConst<CpuPlace> auto& place) {
+  io("cpu", place.cpu);
+  io("core", place.core);
+  io("socket", place.socket);
+  io("node", place.node);
+}
+
+void fields(auto io, MaybeConst<MutexUse> auto& use) {
+  io("wait_share", use.wait_share);
+  io("wait_ns", use.wait);
+  io("acquisitions", use.acquisitions);
+}
+
 void fields(auto io, MaybeConst<HostNoise> auto& noise) {
   io("lost_share", noise.lost_share);
   io.include(noise.slice_lateness);
+  io("hypervisor_mutex", noise.mutex);
 }
 
 void fields(auto io, MaybeConst<ModelCounts> auto& counts) {

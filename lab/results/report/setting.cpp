@@ -28,8 +28,10 @@ std::string engine_line(const Config& config, const HostFacts& host) {
                        printable(config.machine->name),
                        describe_topology(config.machine->topology));
   }
-  return fmt::format("{} on {}", config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
-                     host.cpu_model.value_or(host.architecture));
+  const std::optional<std::string> cpus = describe_cpus(config.cpus, host.layout);
+  return fmt::format("{} on {}{}",
+                     config.engine == EngineKind::kvm ? "KVM guest" : "Native threads",
+                     host.cpu_model.value_or(host.architecture), cpus ? ", " + *cpus : "");
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "field_reader.hpp"
 #include "journal_line.hpp"
 #include "json_view.hpp"
 #include "lab/results/report/report.hpp"
@@ -52,6 +53,10 @@ HostFacts host_of(const JsonView& saved) {
   if (const JsonView model = saved["cpu_model"]) {
     host.cpu_model = printable(model.text());
   }
+  if (const JsonView source = saved["clock_source"]) {
+    host.clock_source = printable(source.text());
+  }
+  host.layout = FieldReader::read<HostLayout>(saved["cpu_layout"]);
   if (!saved["cpu_list"].text().empty()) {
     host.allowed_cpus = restore_cpus(saved["cpu_list"].text());
   }

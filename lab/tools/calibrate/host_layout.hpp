@@ -1,28 +1,12 @@
-// Which of the host's CPUs share a core or a socket, and which of them are worth measuring.
+// Which of the host's CPUs are worth measuring.
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "lab/experiment/machine_profile.hpp"
+#include "lab/system/cpu_layout.hpp"
 
 namespace pvlab::calibration {
-
-// Sockets and cores are numbered from 0 as they first appear. No two sockets share a core's number.
-struct CpuPlace {
-  HostCpu cpu{};
-  u32 socket = 0;
-  u32 core = 0;
-};
-
-using HostLayout = std::vector<CpuPlace>;
-
-// The online CPUs under a folder like /sys/devices/system/cpu, in rising order; none if it is not
-// there.
-HostLayout read_layout(const std::filesystem::path& folder);
-// Each CPU as a core of one socket.
-HostLayout flat_layout(std::span<const HostCpu> cpus);
-HostLayout restricted_to(const HostLayout& layout, std::span<const HostCpu> cpus);
 
 // The largest regular machine within both the layout and the simulator's limits.
 Topology topology_of(const HostLayout& layout);

@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::size_t most_pairs = 12;
 constexpr std::size_t most_readers = 8;
-constexpr const char* linux_cpu_folder = "/sys/devices/system/cpu";
 
 // The mean, as a line that wanders among all cores meets near and far ones alike.
 std::optional<LineTimes> mean_line_times(const HostLayout& layout, Distance distance) {
@@ -25,7 +24,7 @@ std::optional<LineTimes> mean_line_times(const HostLayout& layout, Distance dist
 }
 
 std::optional<HostLayout> listed_layout(std::span<const HostCpu> cpus) {
-  const HostLayout layout = read_layout(linux_cpu_folder);
+  const HostLayout& layout = own_layout();
   return restricted_to(layout, cpus).size() == cpus.size() ? std::optional{layout} : std::nullopt;
 }
 

@@ -152,8 +152,8 @@ void add_rankings(Comparisons& rows, const Cases& cases, const std::string& kind
 
 Comparisons measure() {
   const std::vector<HostCpu> allowed = allowed_cpus();
-  const calibration::CpuGroup cpus = calibration::neighbouring_cores(
-      calibration::restricted_to(calibration::host_layout(allowed), allowed), 2);
+  const calibration::CpuGroup cpus =
+      calibration::neighbouring_cores(restricted_to(calibration::host_layout(allowed), allowed), 2);
   if (cpus.size() < 2) {
     throw HostError("it needs two cores of one socket.");
   }

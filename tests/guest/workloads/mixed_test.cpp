@@ -2,7 +2,6 @@
 #include "experiments.hpp"
 #include "guest/workloads/protected_data.hpp"
 #include "lab/experiment/measure/setup.hpp"
-#include "lab/options/placement.hpp"
 #include "lab/results/report/report.hpp"
 #include "locks/hardware.hpp"
 #include "tests/support/needs_kvm.hpp"
@@ -137,28 +136,6 @@ TEST(Nodes, EachHasTheLongestWaitOfItsOwnVcpus) {
     EXPECT_EQ(result.total.nodes[node].longest_wait,
               std::max(first.longest_wait, second.longest_wait));
     EXPECT_EQ(result.total.nodes[node].acquisitions, first.acquisitions + second.acquisitions);
-  }
-}
-
-TEST(Nodes, GuestNodesGoToTheHostsOwn) {
-  std::vector<HostCpu> allowed;
-  for (u32 cpu = 0; cpu < 16; ++cpu) {
-    allowed.push_back(HostCpu{cpu});
-  }
-  const auto four_a_node = [](HostCpu cpu) { return NodeId{number(cpu) / 4}; };
-  EXPECT_THAT(choose_host_cpus(allowed, 2, 1, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
-  EXPECT_THAT(choose_host_cpus(allowed, 2, 5, four_a_node), ElementsAre(HostCpu{0}, HostCpu{1}));
-  const VmmSettings config{
-      .shape = {1, 4}, .nodes = 2, .cpus = choose_host_cpus(allowed, 4, 2, four_a_node)};
-  EXPECT_THAT(config.cpus, ElementsAre(HostCpu{0}, HostCpu{1}, HostCpu{4}, HostCpu{5}));
-
-  IdVector<PcpuId, NodeId> nodes;
-  for (const HostCpu cpu : config.cpus) {
-    nodes.push_back(four_a_node(cpu));
-  }
-  const IdVector<VcpuId, PcpuId> homes = hypervisor_settings(config, nodes).scheduler.homes;
-  for (const VcpuId vcpu : homes.ids()) {
-    EXPECT_EQ(nodes[homes[vcpu]], guest_node(config, config.shape.cpu_of(vcpu)));
   }
 }
 

@@ -94,6 +94,16 @@ TEST(Noise, IsReportedWithItsRemedy) {
                           HasSubstr("tas (dedicated). Raise --duration")));
 }
 
+TEST(Noise, IncludesLongWaitsForTheHypervisorsMutex) {
+  Batch batch;
+  add_repetitions(batch, "tas", 1'000'000);
+  batch.runs[0].result.noise = HostNoise{.mutex = MutexUse{.wait_share = 0.01}};
+  EXPECT_THAT(warnings_about(summarise(batch), {}), ElementsAre());
+  batch.runs[1].result.noise = HostNoise{.mutex = MutexUse{.wait_share = 0.12}};
+  EXPECT_THAT(warnings_about(summarise(batch), {}),
+              ElementsAre(HasSubstr("own mutex for up to 12% of the time, in 1 of 3 runs")));
+}
+
 TEST(Noise, IgnoresTheSpreadOfALockThatCollapsed) {
   Batch batch{{made_up_run("ticket", 100), made_up_run("ticket", 900)}};
   add_repetitions(batch, "tas", 1'000'000);

@@ -54,8 +54,8 @@ TEST_F(Sysfs, LeavesOutOfflineCpusAndOtherFolders) {
   put("cpu2/online", "0");
   put("cpufreq/topology/thread_siblings_list", "9");
   add_cpu(10, -1, "10");
-  EXPECT_THAT(layout(),
-              testing::ElementsAre(FieldsAre(HostCpu{0}, 0, 0), FieldsAre(HostCpu{10}, 0, 1)));
+  EXPECT_THAT(layout(), testing::ElementsAre(FieldsAre(HostCpu{0}, 0, 0, NodeId{0}),
+                                             FieldsAre(HostCpu{10}, 0, 1, NodeId{0})));
 }
 
 TEST_F(Sysfs, GivesAHybridProcessorOneThreadForEachCore) {
