@@ -44,11 +44,20 @@ std::optional<std::string> busy_host_warning(std::span<const RunResult* const> r
       100 * worst, disturbed, runs.size());
 }
 
+// A mutex that is seldom taken is not a bottleneck. Waits for it are then Linux's preemptions.
+double mutex_wait_share_of(const RunResult& run) {
+  constexpr double seldom_per_second = 5000;
+  const MutexUse use = run.noise.value_or(HostNoise{}).mutex.value_or(MutexUse{});
+  return static_cast<double>(use.acquisitions) > seldom_per_second * in_seconds(run.elapsed)
+             ? use.wait_share
+             : 0;
+}
+
 std::optional<std::string> mutex_warning(std::span<const RunResult* const> runs) {
   std::size_t delayed = 0;
   double worst = 0;
   for (const RunResult* run : runs) {
-    const double share = run->noise && run->noise->mutex ? run->noise->mutex->wait_share : 0;
+    const double share = mutex_wait_share_of(*run);
     delayed += share > tolerable_mutex_wait_share ? 1 : 0;
     worst = std::max(worst, share);
   }

@@ -97,9 +97,12 @@ TEST(Noise, IsReportedWithItsRemedy) {
 TEST(Noise, IncludesLongWaitsForTheHypervisorsMutex) {
   Batch batch;
   add_repetitions(batch, "tas", 1'000'000);
-  batch.runs[0].result.noise = HostNoise{.mutex = MutexUse{.wait_share = 0.01}};
+  batch.runs[0].result.noise =
+      HostNoise{.mutex = MutexUse{.wait_share = 0.01, .acquisitions = 90'000}};
+  batch.runs[2].result.noise = HostNoise{.mutex = MutexUse{.wait_share = 0.3, .acquisitions = 8}};
   EXPECT_THAT(warnings_about(summarise(batch), {}), ElementsAre());
-  batch.runs[1].result.noise = HostNoise{.mutex = MutexUse{.wait_share = 0.12}};
+  batch.runs[1].result.noise =
+      HostNoise{.mutex = MutexUse{.wait_share = 0.12, .acquisitions = 90'000}};
   EXPECT_THAT(warnings_about(summarise(batch), {}),
               ElementsAre(HasSubstr("own mutex for up to 12% of the time, in 1 of 3 runs")));
 }
