@@ -63,7 +63,7 @@ TEST_F(HypervisorMutex, HasItsWaitsMeasured) {
   };
   config.scheduler = SchedulerKind::host;
   config.shape.vcpus_per_vm = 2;
-  const GuestRun outcome = play_through("local_exits", {"yield"});
+  const GuestRun outcome = play_through("local_exits", {"nothing"});
   const MutexUse use = outcome.noise.value().mutex.value();
   EXPECT_GT(use.wait, 0ns);
   EXPECT_DOUBLE_EQ(use.wait_share, in_seconds(use.wait) / in_seconds(outcome.elapsed) / 2);
