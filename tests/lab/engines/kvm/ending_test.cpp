@@ -13,10 +13,10 @@ auto places(u32 vcpu, const std::string& symbol) {
   return ContainsRegex("vCPU " + std::to_string(vcpu) + "[^\n]*<" + symbol);
 }
 
-using Ending = SchedulerTest;
-PVLAB_UNDER_EACH_SCHEDULER(Ending);
+using VmEnding = SchedulerTest;
+PVLAB_UNDER_EACH_SCHEDULER(VmEnding);
 
-TEST_P(Ending, AVmEndsWellOnceAllItsVcpusHaveReturned) {
+TEST_P(VmEnding, AVmEndsWellOnceAllItsVcpusHaveReturned) {
   config.shape = {.vms = 2, .vcpus_per_vm = 5};
   const GuestRun outcome = play_through("endings", {"return"});
   EXPECT_THAT(outcome.consoles, Each("....."));
@@ -24,7 +24,7 @@ TEST_P(Ending, AVmEndsWellOnceAllItsVcpusHaveReturned) {
   EXPECT_EQ(outcome.failure, "");
 }
 
-TEST_P(Ending, OneVcpusExitEndsThoseThatSpin) {
+TEST_P(VmEnding, OneVcpusExitEndsThoseThatSpin) {
   config.shape.vcpus_per_vm = 4;
   for (const u32 code : {0U, 42U, 256U, 0xffffffffU}) {
     config.seed = code;
@@ -35,11 +35,11 @@ TEST_P(Ending, OneVcpusExitEndsThoseThatSpin) {
   }
 }
 
-TEST_P(Ending, AByteWideExitTakesOnlyThatByte) {
+TEST_P(VmEnding, AByteWideExitTakesOnlyThatByte) {
   EXPECT_EQ(play("endings", {"exit-byte"}).guest_exit_code, 7U);
 }
 
-TEST_P(Ending, OneFailedVmFailsTheRun) {
+TEST_P(VmEnding, OneFailedVmFailsTheRun) {
   config.shape.vms = 2;
   const GuestRun outcome = play("endings", {"exit-vm-id"});
   EXPECT_EQ(outcome.status, RunStatus::failed);
@@ -47,7 +47,7 @@ TEST_P(Ending, OneFailedVmFailsTheRun) {
   EXPECT_THAT(outcome.failure, HasSubstr("VM 1"));
 }
 
-TEST_P(Ending, ASpinnerEndsAtTheTimeOutWithEachVcpusPlace) {
+TEST_P(VmEnding, ASpinnerEndsAtTheTimeOutWithEachVcpusPlace) {
   config.shape.vcpus_per_vm = 2;
   config.timeout = stretched(400ms);
   const GuestRun outcome = play("endings", {"spin-and-wait"});
@@ -58,19 +58,19 @@ TEST_P(Ending, ASpinnerEndsAtTheTimeOutWithEachVcpusPlace) {
                                      HasSubstr("--timeout")));
 }
 
-TEST_P(Ending, EndlessOutputEndsAtTheTimeOut) {
+TEST_P(VmEnding, EndlessOutputEndsAtTheTimeOut) {
   config.timeout = stretched(200ms);
   EXPECT_EQ(play("endings", {"chatter"}).status, RunStatus::hang);
 }
 
-TEST_P(Ending, WaitingWithNobodyToKickIsAHang) {
+TEST_P(VmEnding, WaitingWithNobodyToKickIsAHang) {
   config.shape.vcpus_per_vm = 2;
   const GuestRun outcome = play("endings", {"wait"});
   EXPECT_EQ(outcome.status, RunStatus::hang);
   EXPECT_THAT(outcome.failure, AllOf(places(0, "wait_for_ever"), places(1, "wait_for_ever")));
 }
 
-TEST_P(Ending, HaltingInRingZeroIsAHang) {
+TEST_P(VmEnding, HaltingInRingZeroIsAHang) {
   config.ring = 0;
   config.timeout = stretched(2s);
   const GuestRun outcome = play("endings", {"halt"});
@@ -78,7 +78,7 @@ TEST_P(Ending, HaltingInRingZeroIsAHang) {
   EXPECT_THAT(outcome.failure, places(0, "_start"));
 }
 
-TEST_P(Ending, ARequestToStopInterruptsTheRun) {
+TEST_P(VmEnding, ARequestToStopInterruptsTheRun) {
   config.shape.vcpus_per_vm = 3;
   hooks.should_stop = [&](Nanos) { return printed == 3; };
   const GuestRun outcome = play("endings", {"spin"});
