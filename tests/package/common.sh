@@ -63,9 +63,14 @@ build_outside() {
 
 # run_outside_guests PROGRAM
 run_outside_guests() {
-  local reason status=0
+  local reason status=0 program=("$1")
   reason=$("$1" run --engine kvm --vcpus 1 --duration 1ms 2>&1) || status=$?
-  ((status != 3)) || skip "the project builds, but its guests cannot run: $reason"
-  prints '^hello from a guest$' "$1" run out/hello.elf
-  prints '^counted to 200000$' "$1" run out/counter.elf --vcpus 2 --pcpus 1 --timeout 60s
+  # Building the project again inside QEMU would take minutes.
+  if ((status == 3)); then
+    program=("$SOURCE_FOLDER/tests/stock_kvm/run.sh" "$1")
+    reason=$("${program[0]}" true 2>&1) ||
+      skip "the project builds, but its guests cannot run: $reason"
+  fi
+  prints '^hello from a guest$' "${program[@]}" run out/hello.elf
+  prints '^counted to 200000$' "${program[@]}" run out/counter.elf --vcpus 2 --pcpus 1 --timeout 60s
 }

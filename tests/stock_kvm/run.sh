@@ -43,8 +43,11 @@ cat "$work/err" >&2 {out}>&- {err}>&- &
 # The emulated TSC is the host's. On a loaded host the kernel would measure it many times too slow.
 tsc_khz=$(awk '$1 == "bogomips" { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
 
+# AMD's virtualisation, and what a guest that is built for x86-64-v3 may use.
+cpu=qemu64,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,+abm,+bmi1,+bmi2,+movbe
+
 # With thread=multi, nested guests were seen to hang.
-qemu-system-x86_64 -accel tcg,thread=single -cpu qemu64,+svm,+npt -smp 2 -m 4096 \
+qemu-system-x86_64 -accel tcg,thread=single -cpu "$cpu" -smp 2 -m 4096 \
   -nodefaults -display none -no-reboot \
   -serial "file:$work/console" -serial "file:$work/out" -serial "file:$work/err" \
   -virtfs local,path=/,mount_tag=host,security_model=none,multidevs=remap \
