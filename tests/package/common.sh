@@ -6,6 +6,7 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}
 export XDG_CACHE_HOME=$work/cache LC_ALL=C
 unset CFLAGS CXXFLAGS LDFLAGS CMAKE_BUILD_TYPE DESTDIR "${!GIT_@}"
 
@@ -63,14 +64,15 @@ build_outside() {
 
 # run_outside_guests PROGRAM
 run_outside_guests() {
-  local reason status=0 program=("$1")
+  local reason status=0 stock=()
   reason=$("$1" run --engine kvm --vcpus 1 --duration 1ms 2>&1) || status=$?
   # Building the project again inside QEMU would take minutes.
   if ((status == 3)); then
-    program=("$SOURCE_FOLDER/tests/stock_kvm/run.sh" "$1")
-    reason=$("${program[0]}" true 2>&1) ||
+    stock=(env "XDG_CACHE_HOME=$kernel_cache" "$SOURCE_FOLDER/tests/stock_kvm/run.sh")
+    reason=$("${stock[@]}" true 2>&1) ||
       skip "the project builds, but its guests cannot run: $reason"
   fi
-  prints '^hello from a guest$' "${program[@]}" run out/hello.elf
-  prints '^counted to 200000$' "${program[@]}" run out/counter.elf --vcpus 2 --pcpus 1 --timeout 60s
+  prints '^hello from a guest$' "${stock[@]}" "$1" run out/hello.elf
+  prints '^counted to 200000$' "${stock[@]}" "$1" run out/counter.elf --vcpus 2 --pcpus 1 \
+    --timeout 60s
 }
