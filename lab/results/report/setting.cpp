@@ -53,13 +53,15 @@ std::string describe_setting(const ScenarioSummary& scenario, const HostFacts& h
       longest = std::max(longest, run->config.duration);
     }
   }
-  return text +
-         paragraph("",
-                   fmt::format("Workload {}{}; {} of {}{}{}", spelled("workload", config),
-                               pace_of(config), counted(repetitions, "run"), spell_time(shortest),
-                               longest > shortest ? " to " + spell_time(longest) : "",
-                               config.meter == MeterKind::sampled ? ", sampled meter" : ""),
-                   width);
+  // The same words for every scenario of a comparison, so that they are printed once.
+  const bool may_vary =
+      longest > shortest || (config.chooses_duration && scenario.contenders.size() > 1);
+  return text + paragraph("",
+                          fmt::format("Workload {}{}; {} of {}{}{}", spelled("workload", config),
+                                      pace_of(config), counted(repetitions, "run"),
+                                      may_vary ? "at least " : "", spell_time(shortest),
+                                      config.meter == MeterKind::sampled ? ", sampled meter" : ""),
+                          width);
 }
 
 std::string describe_conditions(const Config& config) {

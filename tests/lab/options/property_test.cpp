@@ -62,6 +62,7 @@ const std::map<std::string, std::string> every_option{
     {"hold", "1.25us"},
     {"think", "0"},
     {"lines", "16"},
+    {"meter", "sampled"},
     {"preempt", "head:every=10ms:for=2ms:vm=1,vcpu:id=11:times=random"},
     {"hide", "hypervisor,steal-time"},
     {"switch", "yield-on-spin,halt-polling=off"},

@@ -319,7 +319,9 @@ TEST(Misuse, ADeadlockRunsToTheEndInAFewEvents) {
 
 TEST(Misuse, AHangNamesTheSpin) {
   Word word;
-  const RunResult result = Script({0, 1}).run([&](u32) {
+  Script script({0, 1});
+  script.lock_count = 1;
+  const RunResult result = script.run([&](u32) {
     guest::Meter<P>(Context::task).about_to_lock(0);
     await<P>(word.value, Order::acquire, is_set);
   });

@@ -53,6 +53,7 @@ class Script {
   // Every vCPU runs `body` with its number, from the start of the measured window.
   RunResult run(const std::function<void(u32)>& body) {
     current = &body;
+    current_lock_count = lock_count;
     config.machine = std::make_shared<MachineProfile>(machine);
     while (config.programs.size() < config.shape.vms) {
       config.programs.push_back({});
@@ -67,15 +68,18 @@ class Script {
     return pinned;
   }();
   RunHooks hooks;
+  u32 lock_count = 0;  // only a VM with a lock is wound down
 
  private:
   static void enter(const pvlab_boot_info& boot) {
-    guest::Lifecycle<SimMachine>::boot(boot, [] {});
+    guest::Lifecycle<SimMachine>::boot(
+        boot, [] { P::vm_state().experiment->lock_count = current_lock_count; });
     guest::Meter<P>(Context::task).get_ready();
     (*current)(number(P::cpu()));
   }
 
   static inline const std::function<void(u32)>* current = nullptr;
+  static inline u32 current_lock_count = 0;
 };
 
 inline double in_ns(Ticks ticks) { return static_cast<double>(ticks.count) / 10; }

@@ -223,8 +223,9 @@ TEST_F(ReportCommand, KeepsRunsUnderDifferentConditionsApart) {
   EXPECT_EQ(summary[0]["repetitions"], 2);
   EXPECT_EQ(summary[1]["repetitions"], 1);
   EXPECT_THAT(outcome.err, HasSubstr("doubled"));
-  EXPECT_THAT(run(R"(sed 's/"acquisitions": /&1/' a.json >d.json; pvlab report a.json d.json)").err,
-              HasSubstr("different figures for one simulated run"));
+  EXPECT_THAT(
+      run(R"(sed 's/"acquisitions": [0-9]/&1/' a.json >d.json; pvlab report a.json d.json)").err,
+      HasSubstr("different figures for one simulated run"));
 }
 
 TEST_F(ShellWithKvm, ASweepMixesRealAndSimulatedCells) {
