@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 #include <vector>
 
@@ -46,6 +47,12 @@ struct TransferCounts {
   u64 across = 0;
 };
 
+// A cost is `least` and a random number of ticks below `choices`.
+struct CostRange {
+  SimTime least;
+  u64 choices;
+};
+
 class Caches {
  public:
   Caches(const MachineProfile& profile, std::span<const std::byte> memory, u64 seed);
@@ -76,8 +83,8 @@ class Caches {
   }
 
   // For a seat that cannot read, or cannot write, the line as it is.
-  SimTime fetch_shared(Line& line, Seat seat, SimTime now);
-  Transfer fetch_exclusive(Line& line, Seat seat, SimTime now);
+  inline SimTime fetch_shared(Line& line, Seat seat, SimTime now);
+  inline Transfer fetch_exclusive(Line& line, Seat seat, SimTime now);
 
   // How long after a write begins another core notices that its copy is gone.
   [[nodiscard]] SimTime notice_delay(Seat writer, Seat reader) const {
@@ -86,13 +93,24 @@ class Caches {
                                             : costs_.invalidate_across / 2;
   }
 
-  [[nodiscard]] TransferCounts counts() const { return counts_; }
+  [[nodiscard]] TransferCounts counts() const { return {counts_[0], counts_[1]}; }
 
  private:
   struct Arrival {
     const Line* line = nullptr;
     SimTime time{};
   };
+
+  // Indexed by whether the line crosses sockets, which a branch could not predict.
+  template <class T>
+  using ByDistance = std::array<T, 2>;
+
+  static constexpr std::size_t fewest_sharer_words = 2;
+
+  static u64 socket_bit(Seat seat) { return u64{1} << seat.socket; }
+  static void add_sharer(Line& line, Seat seat) {
+    sharers(line)[seat.core / 64] |= u64{1} << seat.core % 64;
+  }
 
   // One bit a core follows each Line. They mean nothing while it is exclusive.
   static u64* sharers(Line& line) { return reinterpret_cast<u64*>(&line + 1); }
@@ -101,10 +119,12 @@ class Caches {
   Line& line_at(std::size_t index) {
     return *reinterpret_cast<Line*>(lines_.bytes().data() + index * stride_);
   }
-  std::size_t index_outside(const void* address);
-  SimTime jittered(SimTime cost);
+  [[gnu::cold]] std::size_t index_outside(const void* address);
+  SimTime draw(const CostRange& cost) { return cost.least + SimTime{random_.below(cost.choices)}; }
 
   CacheCosts costs_;
+  ByDistance<CostRange> transfer_;
+  ByDistance<CostRange> invalidation_;
   std::uintptr_t base_;
   std::size_t size_;
   std::size_t sharer_words_;
@@ -113,7 +133,45 @@ class Caches {
   std::vector<Arrival> arrivals_;  // the latest read that each core missed
   std::unordered_map<std::uintptr_t, std::size_t> outside_;
   Random random_;
-  TransferCounts counts_;
+  ByDistance<u64> counts_{};
 };
+
+[[gnu::always_inline]] inline Transfer Caches::fetch_exclusive(Line& line, Seat seat, SimTime now) {
+  const std::size_t crosses = (line.sockets & ~socket_bit(seat)) != 0 ? 1 : 0;
+  ++counts_[crosses];
+  const SimTime start = std::max(now, line.free_at);
+  const SimTime done = start + draw((can_read(line, seat) ? invalidation_ : transfer_)[crosses]);
+  line.free_at = line.ready_at = done;
+  line.sockets = socket_bit(seat);
+  line.owner = seat;
+  line.exclusive = true;
+  return {start, done};
+}
+
+[[gnu::always_inline]] inline SimTime Caches::fetch_shared(Line& line, Seat seat, SimTime now) {
+  if (migrates_on_load(line)) {
+    line.written = false;
+    arrivals_[seat.core] = {&line, fetch_exclusive(line, seat, now).done};
+    return line.ready_at;
+  }
+  const std::size_t crosses = u64{line.sockets != 0} & ~(line.sockets >> seat.socket);
+  ++counts_[crosses];
+  const SimTime start = std::max(now, line.free_at);
+  const SimTime done = start + draw(transfer_[crosses]);
+  if (std::exchange(line.exclusive, false)) {
+    line.free_at = done;
+    // In two parts, since a length that is not a constant takes a call of memset.
+    std::fill_n(sharers(line), fewest_sharer_words, 0);
+    std::fill_n(sharers(line) + fewest_sharer_words, sharer_words_ - fewest_sharer_words, 0);
+    add_sharer(line, line.owner);
+  } else {
+    // A socket that has a clean copy serves its own readers in quick succession.
+    line.free_at = crosses != 0 ? done : start + costs_.shared_read;
+  }
+  add_sharer(line, seat);
+  line.sockets |= socket_bit(seat);
+  arrivals_[seat.core] = {&line, done};
+  return done;
+}
 
 }  // namespace pvlab::sim

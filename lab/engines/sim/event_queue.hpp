@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -12,51 +13,117 @@ namespace pvlab::sim {
 // Later than any run's end.
 inline constexpr SimTime far_future{i64{1} << 52U};
 
-// Each pCPU's one next event, in a tournament tree: moving an event takes no branch that can be
-// mispredicted. Ties go to the lower id.
+// Each pCPU's one next event. Ties go to the lower id.
+//
+// Events wait in a tournament tree, where moving one takes no branch that can be mispredicted. But
+// under a queued lock only a few pCPUs are busy at a time, so a few events that are due soon wait
+// in a short sorted list instead. Such a pCPU's leaf keeps its older and later time, which cannot
+// come first. A spinner that is parked until that time again then never touches the tree.
 class EventQueue {
  public:
+  // Every pCPU starts with an event at time 0.
   explicit EventQueue(std::size_t pcpus)
-      : leaves_(std::bit_ceil(pcpus)), keys_(2 * leaves_, ~u64{0}) {}
-
-  void set(PcpuId pcpu, SimTime time) {
-    u64 key = key_of(pcpu, time);
-    std::size_t node = leaves_ + number(pcpu);
-    for (keys_[node] = key; node > 1; keys_[node /= 2] = key) {
-      key = std::min(key, keys_[node ^ 1U]);
+      : leaves_(std::bit_ceil(pcpus)), tree_(2 * leaves_, none), due_(pcpus) {
+    soon_.fill(none);
+    for (const PcpuId pcpu : IdRange<PcpuId>(pcpus)) {
+      set_leaf(pcpu, due_[pcpu] = key_of(pcpu, SimTime{0}));
     }
   }
 
-  // As set(), but only if that makes the event earlier.
-  void bring_forward(PcpuId pcpu, SimTime time) {
-    const u64 key = key_of(pcpu, time);
+  [[nodiscard]] SimTime first_time() const { return SimTime{first_key() >> id_bits}; }
+
+  // Begins the first event. Its pCPU must be given another by set() before the next is taken.
+  PcpuId take_first() {
+    taken_ = first_key();
+    if (taken_ == soon_[0]) {
+      soon_ = {soon_[1], soon_[2], soon_[3], none};
+    }
+    return pcpu_of(taken_);
+  }
+
+  // The time of the first event of any pCPU but the one that was taken.
+  SimTime first_time_of_others() {
+    if (pcpu_of(tree_[1]) == pcpu_of(taken_)) {
+      set_leaf(pcpu_of(taken_), none);
+    }
+    return first_time();
+  }
+
+  // For the pCPU that was taken.
+  [[gnu::always_inline]] void set(PcpuId pcpu, SimTime time) {
+    const Key key = due_[pcpu] = key_of(pcpu, time);
+    if (key < leaf(pcpu) && belongs_in_list(key)) {
+      insert(key);
+    } else if (key != leaf(pcpu)) {
+      set_leaf(pcpu, key);
+    }
+  }
+
+  // For any other pCPU. It does nothing unless that makes the event earlier.
+  [[gnu::always_inline]] void bring_forward(PcpuId pcpu, SimTime time) {
+    const Key key = key_of(pcpu, time);
+    const Key old = due_[pcpu];
+    if (key >= old) {
+      return;
+    }
+    due_[pcpu] = key;
+    if (old != leaf(pcpu)) [[unlikely]] {
+      remove(old);
+    }
+    if (belongs_in_list(key)) {
+      insert(key);
+      return;
+    }
+    Key* const tree = tree_.data();
     for (std::size_t node = leaves_ + number(pcpu); node > 0; node /= 2) {
-      keys_[node] = std::min(keys_[node], key);
+      tree[node] = std::min(tree[node], key);
     }
-  }
-
-  [[nodiscard]] PcpuId first() const {
-    return PcpuId{static_cast<u32>(keys_[1] % (1U << id_bits))};
-  }
-  [[nodiscard]] SimTime first_time() const { return SimTime{keys_[1] >> id_bits}; }
-  [[nodiscard]] SimTime first_time_without(PcpuId pcpu) const {
-    u64 key = ~u64{0};
-    for (std::size_t node = leaves_ + number(pcpu); node > 1; node /= 2) {
-      key = std::min(key, keys_[node ^ 1U]);
-    }
-    return SimTime{key >> id_bits};
   }
 
  private:
+  // A time, and below it the pCPU.
+  using Key = u64;
+
+  static constexpr Key none = ~Key{0};
   static constexpr u32 id_bits = 10;
   static_assert(most_simulated_cpus <= 1U << id_bits);
+  // A later event would keep its place in the list for too long.
+  static constexpr SimTime soon = 4us;
 
-  static u64 key_of(PcpuId pcpu, SimTime time) {
+  static Key key_of(PcpuId pcpu, SimTime time) {
     return static_cast<u64>(std::min(time, far_future).count()) << id_bits | number(pcpu);
   }
+  static PcpuId pcpu_of(Key key) { return PcpuId{static_cast<u32>(key % (1U << id_bits))}; }
 
+  [[nodiscard]] Key first_key() const { return std::min(soon_[0], tree_[1]); }
+  [[nodiscard]] Key leaf(PcpuId pcpu) const { return tree_[leaves_ + number(pcpu)]; }
+  [[nodiscard]] bool belongs_in_list(Key key) const {
+    return soon_.back() == none && key < taken_ + key_of(PcpuId{0}, soon);
+  }
+
+  [[gnu::always_inline]] void insert(Key key) {
+    const auto [first, second, third, unused] = soon_;
+    soon_ = {std::min(first, key), std::max(first, std::min(second, key)),
+             std::max(second, std::min(third, key)), std::max(third, key)};
+  }
+
+  [[gnu::noinline]] void remove(Key key) {
+    std::fill(std::remove(soon_.begin(), soon_.end(), key), soon_.end(), none);
+  }
+
+  void set_leaf(PcpuId pcpu, Key key) {
+    Key* const tree = tree_.data();
+    std::size_t node = leaves_ + number(pcpu);
+    for (tree[node] = key; node > 1; tree[node /= 2] = key) {
+      key = std::min(key, tree[node ^ 1U]);
+    }
+  }
+
+  std::array<Key, 4> soon_{};  // in order
+  Key taken_ = 0;
   std::size_t leaves_;
-  std::vector<u64> keys_;
+  std::vector<Key> tree_;
+  IdVector<PcpuId, Key> due_;
 };
 
 }  // namespace pvlab::sim

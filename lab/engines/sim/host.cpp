@@ -5,9 +5,6 @@
 namespace pvlab::sim {
 namespace {
 
-// Even a vCPU that has the machine to itself must let the caller look in now and then.
-constexpr SimTime longest_turn = 20us;
-
 HypervisorSettings settings_for(const Config& config) {
   IdVector<PcpuId, NodeId> nodes;
   for (const HostCpu cpu : config.cpus) {
@@ -31,8 +28,8 @@ Host::Host(const Config& config, std::span<const std::byte> memory,
     pcpus_.push_back(
         {id, Seat{static_cast<u16>(number(id)), static_cast<u16>(profile_.topology.core_of(cpu)),
                   static_cast<u16>(number(profile_.topology.socket_of(cpu)))}});
-    queue_.set(id, SimTime{0});
   }
+  running_ = &pcpus_.front();
 }
 
 bool Host::run_until(SimTime time, u64 budget) {
@@ -56,33 +53,6 @@ bool Host::run_until(SimTime time, u64 budget) {
 SimTime Host::window_edge() const {
   const Interval window = hypervisor_.window();
   return time_at(window_end_ ? hypervisor_.end() : window_start_ ? window.end : window.start);
-}
-
-// Idle pCPUs and spinners need no fibre, so their events are handled on whichever stack is in use.
-[[gnu::always_inline]] inline Fibre& Host::next_fibre() {
-  horizon_ = SimTime{0};
-  while (queue_.first_time() <= pause_at_ && events_ < pause_after_) {
-    ++events_;
-    now_ = queue_.first_time();
-    Pcpu& pcpu = pcpus_[queue_.first()];
-    running_seat_ = pcpu.seat;
-    Vcpu* vcpu = pcpu.vcpu;
-    running_processor = vcpu;
-    if (vcpu == nullptr) {
-      dispatch(pcpu);
-    } else if (!vcpu->is_parked_in_spin() || !vcpu->spin_on()) {
-      horizon_ = std::min({queue_.first_time_without(pcpu.id), pause_at_, now_ + longest_turn});
-      return vcpu->fibre();
-    }
-  }
-  return caller_;
-}
-
-void Host::give_way(Fibre& own) {
-  if (Fibre& next = next_fibre(); &next != &own) {
-    vacated_ = &own;
-    keep_previous(std::move(next).resume());
-  }
 }
 
 void Host::dispatch(Pcpu& pcpu) {
@@ -147,9 +117,9 @@ void Host::wake_watchers(Line& line, Seat writer, SimTime start) {
 
 void Host::wrote(const void* address) {
   Line& line = caches_.line_of(address);
-  const bool is_at_hand = Caches::can_write(line, running_seat_);
-  notify(line, running_seat_,
-         is_at_hand ? now_ : caches_.fetch_exclusive(line, running_seat_, now_).start);
+  const bool is_at_hand = Caches::can_write(line, running_->seat);
+  notify(line, running_->seat,
+         is_at_hand ? now_ : caches_.fetch_exclusive(line, running_->seat, now_).start);
 }
 
 void Host::count_failed_stores(u64 in_a_row) {

@@ -1,18 +1,17 @@
 // The simulated host: its pCPUs, the order of their events, and the hypervisor that they run.
 #pragma once
 
-#include <boost/context/fiber.hpp>
 #include <optional>
 
 #include "caches.hpp"
 #include "event_queue.hpp"
+#include "fibre.hpp"
 #include "lab/experiment/result.hpp"
 #include "vmm/hypervisor/hypervisor.hpp"
 
 namespace pvlab::sim {
 
 class Vcpu;
-using Fibre = boost::context::fiber;
 
 inline constexpr TickScale sim_scale{.hertz = SimTime::period::den};
 
@@ -51,16 +50,16 @@ class Host final : Mechanism {
     now_ = time;
     return true;
   }
-  void schedule(Seat seat, SimTime time) { queue_.set(PcpuId{seat.cpu}, time); }
-  void bring_forward(Seat seat, SimTime time) {
+  [[gnu::always_inline]] void schedule(Seat seat, SimTime time) {
+    queue_.set(PcpuId{seat.cpu}, time);
+  }
+  [[gnu::always_inline]] void bring_forward(Seat seat, SimTime time) {
     time = std::max(time, now_);
     queue_.bring_forward(PcpuId{seat.cpu}, time);
     horizon_ = std::min(horizon_, time);
   }
-  // Runs events until one is for the calling fibre, which is kept in `own` meanwhile.
-  void give_way(Fibre& own);
-  // Every fibre begins with this.
-  void keep_previous(Fibre&& previous) { vacated_->swap(previous); }
+  // Runs events until one is for `own`, the calling fibre. It is defined in vcpu.hpp.
+  inline void give_way(Fibre& own);
   // After an exit: lets the hypervisor choose what the pCPU does next.
   void dispatch(Pcpu& pcpu);
   void set_working(Pcpu& pcpu, bool working) {
@@ -72,7 +71,7 @@ class Host final : Mechanism {
   // Returns the vCPU whose spin ended before this one's.
   Vcpu* end_of_spin(Vcpu& vcpu) { return std::exchange(last_spinner_, &vcpu); }
   // Wakes whoever spins on a line that `writer` begins to take at `start`.
-  void notify(Line& line, Seat writer, SimTime start) {
+  [[gnu::always_inline]] void notify(Line& line, Seat writer, SimTime start) {
     ++line.version;
     line.written = true;
     if (line.watchers != nullptr) {
@@ -80,7 +79,7 @@ class Host final : Mechanism {
     }
   }
   // Returns when the line arrives. If it migrates, whoever spins on the old copy must read again.
-  SimTime fetch_for_load(Line& line, Seat reader, SimTime time) {
+  [[gnu::always_inline]] SimTime fetch_for_load(Line& line, Seat reader, SimTime time) {
     if (caches_.migrates_on_load(line) && line.watchers != nullptr) {
       wake_watchers(line, reader, std::max(time, line.free_at));
     }
@@ -104,7 +103,10 @@ class Host final : Mechanism {
     u64 events;
   };
 
-  Fibre& next_fibre();
+  // Even a vCPU that has the machine to itself must let the caller look in now and then.
+  static constexpr SimTime longest_turn = 20us;
+
+  inline Fibre& next_fibre();
   // The next start or end of the measured window, or else the end of the run.
   [[nodiscard]] SimTime window_edge() const;
   void wake_watchers(Line& line, Seat writer, SimTime start);
@@ -122,9 +124,8 @@ class Host final : Mechanism {
   Hypervisor hypervisor_;
   SimTime now_{};
   SimTime horizon_{};  // the running vCPU has the machine to itself until then
-  Seat running_seat_;
+  const Pcpu* running_ = nullptr;
   Fibre caller_;  // of run_until()
-  Fibre* vacated_ = nullptr;
   Vcpu* last_spinner_ = nullptr;
   SimTime pause_at_{};
   u64 pause_after_ = 0;

@@ -8,9 +8,6 @@ namespace {
 
 // A core has about this many buffers for lines on their way to it.
 constexpr i64 misses_in_flight = 10;
-// Nothing waits for a store: it takes one cycle to enter the store buffer, where a load takes
-// these.
-constexpr i64 cycles_per_hit = 4;
 
 }  // namespace
 
@@ -62,7 +59,7 @@ void Vcpu::write(const void* address) {
   stores_done_at_ = std::max(stores_done_at_, owned);
   complete_write(line, stores_done_at_);
   prompt_store_ = stores_done_at_ - time_ <= profile_.cache.transfer_across ? &line : nullptr;
-  time_ += std::max(hit_time_ / cycles_per_hit, SimTime{1});
+  time_ += store_time_;
 }
 
 void Vcpu::prefetch(const void* address) {
@@ -75,7 +72,7 @@ void Vcpu::prefetch(const void* address) {
 
 void Vcpu::fence() {
   time_ = std::max(time_, stores_done_at_);
-  spend(std::max(profile_.core.atomic, hit_time_));
+  spend(atomic_time_);
 }
 
 void Vcpu::update(const void* word, u32 size, const void* expected) {
@@ -98,8 +95,8 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
   }
   const bool is_at_hand = is_hit<Caches::can_write>(line);
   // A loop takes a load, a compare and a branch more, and the line waits for those.
-  time_ = std::max(own(line, is_at_hand), stores_done_at_) +
-          std::max(profile_.core.atomic, hit_time_) + hit_time_ * (is_loop ? 3 : 0);
+  time_ = std::max(own(line, is_at_hand), stores_done_at_) + atomic_time_ +
+          hit_time_ * (is_loop ? 3 : 0);
   complete_write(line, time_);
   in_step_at_ = is_at_hand ? in_step_at_ : time_;
 }

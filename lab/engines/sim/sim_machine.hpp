@@ -49,7 +49,7 @@ class Processor {
   virtual void update(const void* word, u32 size, const void* expected) = 0;
   virtual void prefetch(const void* address) = 0;
   virtual void fence() = 0;
-  virtual Spun spin(Spin spin) = 0;
+  virtual Spun spin(Spin& spin) = 0;
   virtual Ticks read_clock() = 0;
   virtual void work(u64 nanoseconds) = 0;
   virtual void pause(u64 count) = 0;
@@ -140,7 +140,8 @@ struct SimMachine {
     const auto is_met = [](const void* erased) {
       return (*static_cast<decltype(&condition)>(erased))();
     };
-    return self().spin({limit, watchers, is_met, &condition});
+    Spin spin{limit, watchers, is_met, &condition};
+    return self().spin(spin);
   }
 
   template <class T>

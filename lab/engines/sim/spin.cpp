@@ -52,11 +52,22 @@ template <class Use>
                    [&](auto size) { return std::memcmp(watcher.word, watcher.seen, size) != 0; });
 }
 
+// Reads the word again. True if it has changed.
+[[gnu::always_inline]] inline bool refresh(Watcher& watcher) {
+  return with_size(watcher, [&](auto size) {
+    const bool differs = std::memcmp(watcher.word, watcher.seen, size) != 0;
+    std::memcpy(watcher.seen, watcher.word, size);
+    return differs;
+  });
+}
+
 u64 spins_since_poll(const Watcher& watcher, u64 spins) {
   return watcher.period <= 1 ? 0 : spins % watcher.period;
 }
 
-void warm(const void* address, std::ptrdiff_t from, std::ptrdiff_t to) {
+[[gnu::always_inline]] inline void warm(const void* address, std::ptrdiff_t from,
+                                        std::ptrdiff_t to) {
+#pragma GCC unroll 16
   for (std::ptrdiff_t offset = from; offset < to; offset += cache_line_bytes) {
     __builtin_prefetch(static_cast<const std::byte*>(address) + offset, 1);
   }
@@ -69,7 +80,7 @@ SimTime deadline_of(const Spin& spin) {
 }  // namespace
 
 // A thread of the same core can change the word and leave the line where it is.
-inline bool Vcpu::is_stale(const Watcher& watcher) const {
+[[gnu::always_inline]] inline bool Vcpu::is_stale(const Watcher& watcher) const {
   return !Caches::can_read(*watcher.line, seat_) || has_changed(watcher);
 }
 
@@ -77,31 +88,33 @@ inline bool Vcpu::may_spin() const {
   return spin_->result.spins < spin_->limit.spins && time_ < deadline_of(*spin_);
 }
 
-[[gnu::always_inline]] inline void Vcpu::park_spinner() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline void Vcpu::park_spinner(std::span<Watcher, Count> watchers) {
   // Keeps the product below from overflowing.
   constexpr u64 most_spins_at_once = u64{1} << 32U;
   const u64 spins = spin_->result.spins;
   u64 ahead = std::min(spin_->limit.spins - spins, most_spins_at_once);
-  for (Watcher& watcher : spin_->watchers) {
+  for (Watcher& watcher : watchers) {
     if (is_stale(watcher)) {
       ahead = std::min(ahead, std::max(watcher.period, 1U) - spins_since_poll(watcher, spins));
     } else {
       link(watcher);
     }
   }
-  host_.schedule(seat_, std::min({time_ + spin_time_ * static_cast<i64>(ahead), deadline_of(*spin_),
-                                  pcpu_->attention}));
+  const SimTime limit = std::min(deadline_of(*spin_), pcpu_->attention);
+  host_.schedule(seat_, std::min(time_ + spin_time_ * static_cast<i64>(ahead), limit));
 }
 
 // Reads the words that are due, side by side. True if one has changed.
-[[gnu::always_inline]] inline bool Vcpu::poll() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline bool Vcpu::poll(std::span<Watcher, Count> watchers) {
   Caches& caches = host_.caches();
   const SimTime start = time_;
   bool any_changed = false;
-  for (Watcher& watcher : spin_->watchers) {
+  for (Watcher& watcher : watchers) {
     unlink(watcher);
   }
-  for (Watcher& watcher : spin_->watchers) {
+  for (Watcher& watcher : watchers) {
     if (spins_since_poll(watcher, spin_->result.spins) != 0) {
       continue;
     }
@@ -109,15 +122,14 @@ inline bool Vcpu::may_spin() const {
     time_ =
         std::max(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
                                                       : host_.fetch_for_load(line, seat_, start));
-    any_changed |= has_changed(watcher);
-    with_size(watcher, [&](auto size) { std::memcpy(watcher.seen, watcher.word, size); });
+    any_changed |= refresh(watcher);
   }
   in_step_at_ = time_;
   return any_changed;
 }
 
 // This runs on another fibre's stack, so the condition must neither wait nor throw there.
-inline bool Vcpu::is_condition_met() {
+[[gnu::always_inline]] inline bool Vcpu::is_condition_met() {
   const SimTime before = time_;
   bool is_met = true;
   is_in_condition_ = true;
@@ -140,20 +152,27 @@ void Vcpu::refuse_condition() {
       "alone; watch every word that it needs");
 }
 
-bool Vcpu::spin_on() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline bool Vcpu::spin_on(std::span<Watcher, Count> watchers) {
   const i64 spins = spins_until(host_.now());
   spin_->result.spins += static_cast<u64>(spins);
   time_ += spin_time_ * spins;
-  spin_->result.met = poll() && is_condition_met();
+  spin_->result.met = poll(watchers) && is_condition_met();
   if (spin_->result.met || !may_spin() || time_ >= pcpu_->attention) {
     parked_ = Parked::no;
     return false;
   }
-  park_spinner();
+  park_spinner(watchers);
   return true;
 }
 
-Spun Vcpu::spin(Spin spin) {
+// Most spins watch one word, and need no loops.
+bool Vcpu::spin_on() {
+  const std::span<Watcher> watchers = spin_->watchers;
+  return watchers.size() == 1 ? spin_on(watchers.first<1>()) : spin_on(watchers);
+}
+
+Spun Vcpu::spin(Spin& spin) {
   if (is_in_condition_) {
     refuse_condition();
   }
@@ -171,7 +190,7 @@ Spun Vcpu::spin(Spin spin) {
       continue;
     }
     host_.set_working(*pcpu_, false);
-    park_spinner();
+    park_spinner(spin.watchers);
     parked_ = Parked::in_spin;
     host_.give_way(fibre_);
     host_.set_working(*pcpu_, true);
@@ -221,8 +240,8 @@ void Vcpu::doze_on(const void* address) {
   std::memcpy(&seen, word, sizeof seen);
   Watcher watcher{word, &seen, sizeof seen, 1, nullptr, 0};
   const Ticks until{static_cast<u64>((time_ + (time_ - dozing_since_) / share).count())};
-  if (Caches::can_read(host_.caches().line_of(word), seat_) &&
-      !spin({{.deadline = until}, {&watcher, 1}, [](const void*) { return true; }, nullptr}).met) {
+  Spin doze{{.deadline = until}, {&watcher, 1}, [](const void*) { return true; }, nullptr};
+  if (Caches::can_read(host_.caches().line_of(word), seat_) && !spin(doze).met) {
     loads_in_a_row_ = most_loads_in_a_row + 1;
   }
 }

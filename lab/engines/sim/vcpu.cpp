@@ -3,14 +3,15 @@
 
 #include <fmt/core.h>
 
-#include "lab/engines/model/borrowed_stack.hpp"
-
 namespace pvlab::sim {
 namespace {
 
 // Longer work looks again, up to `most_work_pieces` times, at whether it has the core to itself.
 constexpr SimTime shortest_work_piece = 5us;
 constexpr i64 most_work_pieces = 16;
+// Nothing waits for a store: it takes one cycle to enter the store buffer, where a load takes
+// these.
+constexpr i64 cycles_per_hit = 4;
 
 }  // namespace
 
@@ -22,21 +23,22 @@ Vcpu::Vcpu(Host& host, VcpuId vcpu, Arena& arena, std::span<std::byte> stack, gu
       vcpu_(vcpu),
       // Every step takes some time, so that no loop can stop the clock.
       hit_time_(std::max(profile_.cache.hit, SimTime{1})),
+      store_time_(std::max(hit_time_ / cycles_per_hit, SimTime{1})),
+      atomic_time_(std::max(profile_.core.atomic, hit_time_)),
       spin_time_(profile_.core.pause + hit_time_),
-      fibre_(std::allocator_arg, top_of(stack), BorrowedStack{},
-             [this, entry, &boot](Fibre&& previous) {
-               host_.keep_previous(std::move(previous));
-               live(entry, boot);
-               return Fibre{};
-             }) {
+      fibre_(stack, &start),
+      entry_(entry),
+      boot_(boot) {
   vm_state = &arena.per_vm<guest::VmState>();
   host.add(*this);
 }
 
-void Vcpu::live(guest::Entry entry, const pvlab_boot_info& boot) {
+void Vcpu::start() { static_cast<Vcpu*>(running_processor)->live(); }
+
+void Vcpu::live() {
   in_step_at_ = time_;
   try {
-    entry(boot);
+    entry_(boot_);
   } catch (const std::exception& error) {
     // No exit here: fibres share the thread's record of the exceptions being handled.
     host_.hypervisor().crash(vcpu_, error.what(), instant_at(host_.now()));
@@ -67,15 +69,18 @@ void Vcpu::work(u64 nanoseconds) {
   loads_in_a_row_ = 0;
   SimTime left =
       std::max<SimTime>(Nanos{std::min<u64>(nanoseconds, Nanos{24h}.count())}, SimTime{1});
-  if (profile_.topology.threads_per_core == 1) {
-    spend(left);
+  const auto slowed = [&](SimTime piece) {
+    return host_.shares_core(*pcpu_) ? piece + piece * profile_.core.smt_slowdown_percent / 100
+                                     : piece;
+  };
+  if (left <= shortest_work_piece || profile_.topology.threads_per_core == 1) {
+    spend(slowed(left));
     return;
   }
   const SimTime longest = std::max(shortest_work_piece, left / most_work_pieces);
   while (left > SimTime{0}) {
     const SimTime piece = std::min(left, longest);
-    const u32 slowdown = host_.shares_core(*pcpu_) ? profile_.core.smt_slowdown_percent : 0;
-    spend(piece + piece * slowdown / 100);
+    spend(slowed(piece));
     left -= piece;
   }
 }
@@ -87,18 +92,7 @@ void Vcpu::pause(u64 count) {
   host_.set_working(*pcpu_, true);
 }
 
-void Vcpu::spend_parked(SimTime length) {
-  const bool is_working = pcpu_->is_working;
-  while (length > SimTime{0}) {
-    const SimTime start = time_;
-    time_ = park_until(start + length);
-    length -= time_ - start;
-    catch_up();
-    host_.set_working(*pcpu_, is_working);
-  }
-}
-
-SimTime Vcpu::park_until(SimTime time) {
+[[gnu::always_inline]] inline SimTime Vcpu::park_until(SimTime time) {
   time = std::max(time_, std::min(time, pcpu_->attention));
   if (!host_.skip_to(time)) {
     parked_ = Parked::at_work;
@@ -106,6 +100,19 @@ SimTime Vcpu::park_until(SimTime time) {
     parked_ = Parked::no;
   }
   return host_.now();
+}
+
+void Vcpu::spend_parked(SimTime length) {
+  const bool is_working = pcpu_->is_working;
+  while (length > SimTime{0}) {
+    const SimTime start = time_;
+    time_ = in_step_at_ = park_until(start + length);
+    length -= time_ - start;
+    if (time_ >= pcpu_->attention) [[unlikely]] {
+      take_due_exits();
+      host_.set_working(*pcpu_, is_working);
+    }
+  }
 }
 
 i64 Vcpu::call(u64 number, std::array<u64, 3> arguments) {
@@ -129,14 +136,16 @@ u32 Vcpu::in(u16 port) {
   return value;
 }
 
-void Vcpu::take_forced_exit() {
-  exit([&](Instant now) {
-    if (time_ >= pcpu_->until) {
-      host_.hypervisor().timer_exit(vcpu_, {now, now});
-    } else {
-      host_.hypervisor().count_exit(vcpu_, ExitReason::interrupt, now);
-    }
-  });
+void Vcpu::take_due_exits() {
+  for (; time_ >= pcpu_->attention; wait_for_turn()) {
+    exit([&](Instant now) {
+      if (time_ >= pcpu_->until) {
+        host_.hypervisor().timer_exit(vcpu_, {now, now});
+      } else {
+        host_.hypervisor().count_exit(vcpu_, ExitReason::interrupt, now);
+      }
+    });
+  }
 }
 
 template <class Handler>

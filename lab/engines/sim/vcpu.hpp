@@ -17,8 +17,6 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
  public:
   Vcpu(Host& host, VcpuId vcpu, Arena& arena, std::span<std::byte> stack, guest::Entry entry,
        const pvlab_boot_info& boot);
-  // Guest code owns nothing, so its stack is dropped rather than unwound, which takes far longer.
-  ~Vcpu() override {}  // NOLINT(modernize-use-equals-default): the union would delete that
 
   // For the host.
   void enter(Pcpu& pcpu, SimTime time, bool interrupted);
@@ -27,7 +25,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   // Handles a parked spinner's event. False if its fibre must take over.
   bool spin_on();
   // Ends its spin or its stretch of work early, if it is in one.
-  void wake_at(SimTime time) {
+  [[gnu::always_inline]] void wake_at(SimTime time) {
     if (parked_ == Parked::in_spin) {
       host_.bring_forward(seat_, time_ + spin_time_ * std::max<i64>(spins_until(time), 1));
     } else if (parked_ == Parked::at_work) {
@@ -46,7 +44,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   void prefetch(const void* address) override;
   void fence() override;
   // In spin.cpp.
-  Spun spin(Spin spin) override;
+  Spun spin(Spin& spin) override;
   // In vcpu.cpp.
   Ticks read_clock() override;
   void work(u64 nanoseconds) override;
@@ -66,28 +64,31 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   // More loads than this, with nothing done between them, are taken for a spin.
   static constexpr u32 most_loads_in_a_row = 4096;
 
-  void live(guest::Entry entry, const pvlab_boot_info& boot);
-  void wait_in_queue(SimTime time) {
+  [[noreturn]] static void start();
+  [[noreturn]] void live();
+  [[gnu::always_inline]] void wait_in_queue(SimTime time) {
     if (is_in_condition_) [[unlikely]] {
       refuse_condition();
     }
     host_.schedule(seat_, time);
     host_.give_way(fibre_);
   }
-  void wait_for_turn() {
+  [[gnu::always_inline]] void wait_for_turn() {
     if (time_ > host_.now() && !host_.skip_to(time_)) {
       wait_in_queue(time_);
     }
     in_step_at_ = time_;
   }
   // As wait_for_turn(), and takes the exits that have come due.
-  void catch_up() {
-    for (wait_for_turn(); time_ >= pcpu_->attention; wait_for_turn()) {
-      take_forced_exit();
+  [[gnu::always_inline]] void catch_up() {
+    wait_for_turn();
+    if (time_ >= pcpu_->attention) [[unlikely]] {
+      take_due_exits();
     }
   }
+  void take_due_exits();
   // Lets time pass until `time`, a wake_at() or a due exit, and returns that moment.
-  SimTime park_until(SimTime time);
+  inline SimTime park_until(SimTime time);
   void spend(SimTime length) {
     if (time_ + length < pcpu_->attention && time_ + length - in_step_at_ <= work_lookahead) {
       time_ += length;
@@ -97,7 +98,6 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   }
   void spend_parked(SimTime length);
 
-  void take_forced_exit();
   template <class Handler>
   void exit(Handler handle);
   void return_from_exit();
@@ -113,8 +113,12 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   }
   [[nodiscard]] bool is_stale(const Watcher& watcher) const;
   [[nodiscard]] bool may_spin() const;
-  void park_spinner();
-  bool poll();
+  template <std::size_t Count>
+  void park_spinner(std::span<Watcher, Count> watchers);
+  template <std::size_t Count>
+  bool poll(std::span<Watcher, Count> watchers);
+  template <std::size_t Count>
+  bool spin_on(std::span<Watcher, Count> watchers);
   bool is_condition_met();
   [[noreturn]] static void refuse_condition();
   void warm_follower();
@@ -130,6 +134,8 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   SimTime stores_done_at_{};            // plain stores complete in the background, in order
   const Line* prompt_store_ = nullptr;  // the last store's line, unless that store had to queue
   SimTime hit_time_;
+  SimTime store_time_;
+  SimTime atomic_time_;
   SimTime spin_time_;
   Spin* spin_ = nullptr;
   const Line* spin_line_ = nullptr;
@@ -139,11 +145,38 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   bool owes_interrupt_ = false;
   bool is_in_condition_ = false;
   bool has_spun_on_loads_ = false;
-  union {
-    Fibre fibre_;  // empty while it runs
-  };
+  Fibre fibre_;  // guest code owns nothing, so its stack need not be unwound
+  guest::Entry entry_;
+  const pvlab_boot_info& boot_;
   SimTime dozing_since_{};
   std::exception_ptr condition_failure_;
 };
+
+// Idle pCPUs and spinners need no fibre, so their events are handled on whichever stack is in use.
+[[gnu::always_inline]] inline Fibre& Host::next_fibre() {
+  while (queue_.first_time() <= pause_at_ && events_ < pause_after_) {
+    now_ = queue_.first_time();
+    Pcpu& pcpu = pcpus_[queue_.take_first()];
+    ++events_;
+    running_ = &pcpu;
+    Vcpu* vcpu = pcpu.vcpu;
+    running_processor = vcpu;
+    horizon_ = SimTime{0};
+    if (vcpu == nullptr) [[unlikely]] {
+      dispatch(pcpu);
+    } else if (!vcpu->is_parked_in_spin() || !vcpu->spin_on()) {
+      horizon_ = std::min(queue_.first_time_of_others(), std::min(pause_at_, now_ + longest_turn));
+      return vcpu->fibre();
+    }
+  }
+  return caller_;
+}
+
+// This is inlined as far up as it can be: after a switch, each return is mispredicted.
+[[gnu::always_inline]] inline void Host::give_way(Fibre& own) {
+  if (Fibre& next = next_fibre(); &next != &own) {
+    own.switch_to(next);
+  }
+}
 
 }  // namespace pvlab::sim

@@ -1,5 +1,7 @@
 // The simulator's own speed and memory. Times are this thread's CPU time, with the set-up included.
+#include <algorithm>
 #include <boost/context/fiber.hpp>
+#include <cstdlib>
 
 #include "lab/engines/sim/event_queue.hpp"
 #include "lab/options/resolve.hpp"
@@ -35,20 +37,21 @@ Cost bare_loop() {
   using boost::context::fiber;
   constexpr u64 events = 2'000'000;
   sim::EventQueue queue(usual_cpus);
+  SimTime now{};
   Random random(1);
   IdVector<PcpuId, fiber> fibres;
   for (const PcpuId id : IdRange<PcpuId>(usual_cpus)) {
-    queue.set(id, SimTime{0});
     fibres.push_back(fiber([&, id](fiber&& loop) -> fiber {
       for (;;) {
-        queue.set(id, queue.first_time() + SimTime{1 + random.below(10'000)});
+        queue.set(id, now + SimTime{1 + random.below(10'000)});
         loop = std::move(loop).resume();
       }
     }));
   }
   const Nanos start = read_clock(CLOCK_THREAD_CPUTIME_ID);
   for (u64 event = 0; event < events; ++event) {
-    fiber& next = fibres[queue.first()];
+    now = queue.first_time();
+    fiber& next = fibres[queue.take_first()];
     next = std::move(next).resume();
   }
   return cost_since(start, events, 0);
@@ -115,6 +118,39 @@ Comparison memory() {
           at_most(1.1)};
 }
 
+// Whole commands, since the other program's insides are out of reach. Both simulate the same time,
+// which is the same number of acquisitions for as long as the model and the lock are the same.
+Comparisons against_other_program() {
+  const char* other = std::getenv("PVLAB_BENCH_AGAINST");
+  if (other == nullptr || *other == 0) {
+    return {
+        {.figure = "qspinlock, 1 s simulated", .peer_name = "set PVLAB_BENCH_AGAINST to a pvlab"}};
+  }
+  const auto row = [&](const char* figure, const std::vector<std::string>& options,
+                       std::optional<Target> target) {
+    const auto run_by = [&](const char* program) {
+      std::vector<std::string> words{program, "run", "--warm-up", "0"};
+      words.insert(words.end(), options.begin(), options.end());
+      return command(words);
+    };
+    const auto costs = interleave<CommandCost>(rounds, {run_by(PVLAB_PROGRAM), run_by(other)});
+    return Comparison{figure,
+                      "ms",
+                      samples_of(costs[0], &CommandCost::milliseconds),
+                      "the other program",
+                      samples_of(costs[1], &CommandCost::milliseconds),
+                      target};
+  };
+  return {row("qspinlock, 1 s simulated",
+              {"--machine", "e7-8895", "--lock", "qspinlock", "--vcpus", std::to_string(usual_cpus),
+               "--duration", "1s"},
+              at_most(0.6)),
+          row("tas, 2 VMs of 32 on 32, 100 ms",
+              {"--machine", "skylake", "--lock", "tas", "--vms", "2", "--vcpus", "32", "--pcpus",
+               "32", "--duration", "100ms"},
+              std::nullopt)};
+}
+
 Comparisons measure() {
   Comparisons rows = event_rates();
   const auto large = [](const char* vcpus) {
@@ -133,6 +169,7 @@ Comparisons measure() {
                          simulation({{"duration", "1ms"}}), "of 100 ms", simulation({}),
                          std::nullopt));
   rows.push_back(memory());
+  std::ranges::copy(against_other_program(), std::back_inserter(rows));
   return rows;
 }
 

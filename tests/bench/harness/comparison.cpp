@@ -18,6 +18,9 @@ constexpr std::array<bool, column_count> right_aligned{false, true, true, false,
 std::string format_amount(double value) { return fmt::format("{:.2f}", value); }
 
 Cells cells_of(const Comparison& row) {
+  if (row.measured.empty()) {
+    return {row.figure, "-", "-", row.unit, row.peer_name, "-", "-", "", "skipped"};
+  }
   const double measured = median(row.measured);
   const double peer = median(row.peer);
   // A difference of two figures can drown in their noise, and then has no ratio.

@@ -60,7 +60,7 @@ constexpr Target at_most(double ratio) { return {Target::Side::at_most, ratio}; 
 struct Comparison {
   std::string figure;
   std::string unit;
-  Samples measured;
+  Samples measured;  // empty if the row was skipped; `peer_name` then says why
   std::string peer_name;
   Samples peer;
   std::optional<Target> target;
