@@ -1,6 +1,6 @@
-// The lock that Linux would pick at boot, with its default parameters. Until boot() it is
-// qspinlock. All candidates share the word and the fast path. Where Linux patches its code, this
-// tests a byte that never changes, in the slow path and in unlock().
+// The lock that Linux with the CNA patch would pick at boot, with its default parameters. Until
+// boot() it is qspinlock. All candidates share the word and the fast path. Where Linux patches its
+// code, this tests a byte that never changes, in the slow path and in unlock().
 #pragma once
 
 #include "boot_choice.hpp"
@@ -14,7 +14,7 @@ namespace pvlab {
 template <Platform P>
 class AutoLock {
  public:
-  static constexpr LockInfo info{"auto", "what Linux picks at boot from the host and the nodes",
+  static constexpr LockInfo info{"auto", "what Linux with the unmerged CNA patch picks at boot",
                                  QueueHead::as_chosen_at_boot};
   static constexpr std::array counters{EventGroup::pending, EventGroup::queue, EventGroup::virt,
                                        EventGroup::paravirt, EventGroup::cna};

@@ -1,4 +1,5 @@
-// Which spinlock Linux picks at boot. Both the lock `auto` and the reports ask this.
+// Which spinlock Linux with the CNA patch picks at boot. The patch was never merged, and without it
+// `cna` would be `qspinlock`. Both the lock `auto` and the reports ask this.
 #pragma once
 
 #include "types.hpp"

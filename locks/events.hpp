@@ -23,6 +23,7 @@ enum class EventGroup : u8 {
   rwlock,
   owner_yield,
   steady,
+  kick_times,  // taken around a lock, by the host and the guest's driver
 };
 
 // New events go last, so that the others keep their numbers.
@@ -50,9 +51,9 @@ enum class EventGroup : u8 {
   EVENT(pv_kick_deferred, paravirt)        \
   EVENT(pv_hash_undone, paravirt)          \
   EVENT(pv_kick_unlock, paravirt)          \
-  EVENT(pv_kick_wake, paravirt)            \
-  EVENT(pv_latency_kick, paravirt)         \
-  EVENT(pv_latency_wake, paravirt)         \
+  EVENT(pv_kick_wake, kick_times)          \
+  EVENT(pv_latency_kick, kick_times)       \
+  EVENT(pv_latency_wake, kick_times)       \
   EVENT(pv_hash_hops, paravirt)            \
   EVENT(cna_reorder, cna)                  \
   EVENT(cna_flush, cna)                    \

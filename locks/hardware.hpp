@@ -46,6 +46,18 @@ struct HardwareAtomics {
     return __atomic_fetch_and(&word, value, static_cast<int>(order));
   }
   [[gnu::always_inline]] static void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+#if defined(__x86_64__)
+  // Every atomic update is a full fence here already, even a compare-and-swap that fails.
+  [[gnu::always_inline]] static void fence_before_update() {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  }
+  // Returns the bit's old value. It takes one step, where fetch_or() compiles to a loop.
+  [[gnu::always_inline]] static bool test_and_set_bit(u32& word, u32 bit) {
+    bool was_set = false;
+    asm volatile("lock btsl %2, %0" : "+m"(word), "=@ccc"(was_set) : "Ir"(bit) : "memory");
+    return was_set;
+  }
+#endif
   [[gnu::always_inline]] static void prefetch_for_write(const void* address) {
     if (address != nullptr) {
 #if defined(__x86_64__)

@@ -212,8 +212,8 @@ class OwnerYield {
       const CpuId cpu = yielding::tail_cpu(found);
       Node& predecessor = P::template per_cpu<Nodes>(cpu).nodes[yielding::tail_depth(found)];
       P::store(predecessor.next, &node, Order::release);
+      // As on powerpc, the successor's node is not prefetched: its owner is polling it.
       wait_until_head(node, cpu);
-      P::prefetch_for_write(P::load(node.next, Order::relaxed));
     }
     P::mark_head();
 

@@ -74,6 +74,26 @@ concept Waiting = requires(const u8& byte, CpuId cpu, bool (*done)(u8), Event ev
 template <class P>
 concept Platform = SharedMemory<P> && Processor<P> && Waiting<P>;
 
+// What a Platform may have besides. A lock must work without each of these.
+
+// Only for hardware with x86's total store order, on which its users may rely.
+template <class P>
+concept HasBitTestAndSet = requires(u32& word) {
+  { P::test_and_set_bit(word, u32{}) } -> std::same_as<bool>;
+};
+
+// Orders earlier stores before the atomic update that follows, more cheaply than fence().
+template <class P>
+concept HasFenceBeforeUpdate = requires {
+  P::fence_before_update();
+};
+
+// As kick(), and returns the nanoseconds that it took.
+template <class P>
+concept HasTimedKick = requires(CpuId cpu) {
+  { P::timed_kick(cpu) } -> std::same_as<u64>;
+};
+
 // Spins without limit until `done(word)`, and returns that value of the word.
 template <class P, class Word, class Done>
 [[gnu::always_inline]] inline Word await(const Word& word, Order order, Done done,

@@ -13,6 +13,8 @@
 //   hashed  -> running   as head: each round of spinning
 #pragma once
 
+#include <algorithm>
+
 #include "pv_hash.hpp"
 #include "queued_lock.hpp"
 
@@ -50,43 +52,6 @@ struct PvSettings {
                         "halt at once behind a halted waiter, a preempted one too, or never"),
         Setting::count("check-period", &PvSettings::check_period, 1, 1U << 30U,
                        "spins between two looks at the predecessor")};
-  }
-};
-
-// Linux's wrappers for its statistics: they time the host's wait and kick.
-template <Platform P>
-class TimedHalt {
- public:
-  static void wait(const u8& byte, u8 value) {
-    u64& kicked_at = P::template per_cpu<KickTime>(P::cpu()).ticks;
-    P::store(kicked_at, 0, Order::relaxed);
-    P::wait(byte, value);
-    if (const Ticks kicked{P::load(kicked_at, Order::relaxed)}; kicked != Ticks{}) {
-      P::count(Event::pv_kick_wake);
-      P::count(Event::pv_latency_wake, nanoseconds_since(kicked));
-    }
-  }
-
-  static void kick(CpuId cpu) {
-    const Ticks start = P::now();
-    P::store(P::template per_cpu<KickTime>(cpu).ticks, start.count, Order::relaxed);
-    P::kick(cpu);
-    P::count(Event::pv_kick_unlock);
-    P::count(Event::pv_latency_kick, nanoseconds_since(start));
-  }
-
- private:
-  struct KickTime {
-    u64 ticks;
-  };
-
-  static u64 nanoseconds_since(Ticks start) {
-    constexpr u64 millisecond = 1'000'000;
-    const u64 per_millisecond = P::ticks_from_ns(millisecond).count;
-    // Another CPU's clock may be a little ahead.
-    const u64 ticks = (std::max(P::now(), start) - start).count;
-    return ticks / per_millisecond * millisecond +
-           ticks % per_millisecond * millisecond / per_millisecond;
   }
 };
 
@@ -146,7 +111,7 @@ struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
         if (end != SpinEnd::out_of_spins) {
           count_early_wait(node, predecessor, end);
         }
-        TimedHalt<P>::wait(node.state, Node::halted);
+        P::wait(node.state, Node::halted);
       }
       // A hashed node stays so, which tells wait_as_head() that it is in the table already.
       u8 halted = Node::halted;
@@ -173,14 +138,19 @@ struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
       if (has_waited) {
         P::count(Event::pv_wait_again);
       }
-      TimedHalt<P>::wait(locked_byte(word), locked_slow);
+      P::wait(locked_byte(word), locked_slow);
     }
   }
 
   // A halted successor sleeps on: woken now, it would only spin through the critical section.
   static void make_head(LockWord& word, Node& /*node*/, Node& successor) {
     P::store(successor.is_head, 1, Order::release);
-    order_store_before_update();
+    // A CAS that fails orders nothing by itself.
+    if constexpr (HasFenceBeforeUpdate<P>) {
+      P::fence_before_update();
+    } else {
+      P::fence();
+    }
     u8 halted = Node::halted;
     if (P::compare_exchange(successor.state, halted, Node::hashed, Order::seq_cst)) {
       // Only this CPU's own unlock will look at either.
@@ -280,14 +250,16 @@ struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
     Node& head = Hash::take(word);
     // After this store the lock may be freed. Nodes never are.
     P::store(locked_byte(word), 0, Order::release);
-    TimedHalt<P>::kick(CpuId{P::load(head.cpu, Order::relaxed)});
+    kick(CpuId{P::load(head.cpu, Order::relaxed)});
   }
 
-  // On x86 every atomic update is a full fence already, even a CAS that fails.
-  static void order_store_before_update() {
-#if !defined(__x86_64__)
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-#endif
+  static void kick(CpuId cpu) {
+    if constexpr (HasTimedKick<P>) {
+      P::count(Event::pv_latency_kick, P::timed_kick(cpu));
+    } else {
+      P::kick(cpu);
+    }
+    P::count(Event::pv_kick_unlock);
   }
 };
 

@@ -91,8 +91,8 @@ struct PlainPolicy {
     if ((found & ~locked_mask) != 0) {
       return false;
     }
-    // Acquire, here and on the wait below, pairs with the release in unlock().
-    found = P::fetch_or(word.whole, pending, Order::acquire);
+    // Acquire, in this and on the wait below, pairs with the release in unlock().
+    found = set_pending(word);
     if ((found & ~locked_mask) != 0) {
       if ((found & pending_mask) == 0) {
         P::store(pending_byte(word), 0, Order::relaxed);
@@ -105,6 +105,17 @@ struct PlainPolicy {
     P::store(locked_and_pending(word), locked, Order::relaxed);
     P::count(Event::lock_pending);
     return true;
+  }
+
+  // Returns the word, with the pending bit as it was before. On x86 a fetch_or() is a loop that
+  // other CPUs can set back without limit, so there the rest of the word is read afterwards.
+  static u32 set_pending(LockWord& word) {
+    if constexpr (HasBitTestAndSet<P>) {
+      const u32 earlier = P::test_and_set_bit(word.whole, pending_bit) ? pending : 0;
+      return (P::load(word.whole, Order::acquire) & ~pending_mask) | earlier;
+    } else {
+      return P::fetch_or(word.whole, pending, Order::acquire);
+    }
   }
 
   static void count_queueing() { P::count(Event::lock_slowpath); }

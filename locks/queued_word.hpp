@@ -15,7 +15,8 @@ namespace pvlab::queued {
 
 inline constexpr u32 locked = 1;
 inline constexpr u32 locked_mask = 0xff;
-inline constexpr u32 pending = 0x100;
+inline constexpr u32 pending_bit = 8;
+inline constexpr u32 pending = 1U << pending_bit;
 inline constexpr u32 pending_mask = 0xff00;
 inline constexpr u32 locked_or_pending = locked_mask | pending_mask;
 inline constexpr u32 tail_mask = 0xffff0000;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "queued_lock.hpp"
-#include "tas.hpp"
 
 namespace pvlab {
 namespace queued {
@@ -30,8 +29,14 @@ struct VirtPolicy : private PlainPolicy<P> {
       return Plain::lock_without_queue(word, found);
     }
     P::count(Event::virt_test_and_set);
-    test_and_set<P>(word.whole);
-    return true;
+    // Unlike `tas`, this pauses after a lost compare-and-swap too.
+    for (;; P::delay(1)) {
+      u32 unlocked = await<P>(word.whole, Order::relaxed, is_zero);
+      // Acquire pairs with the release in unlock().
+      if (P::compare_exchange(word.whole, unlocked, locked, Order::acquire)) {
+        return true;
+      }
+    }
   }
 };
 

@@ -6,6 +6,10 @@
 
 namespace pvlab::guest {
 
+// A clock whose reading costs next to nothing beside an exit, and in a model nothing at all.
+template <class M>
+concept HasQuietClock = std::same_as<decltype(M::peek_clock()), Ticks>;
+
 template <class M>
 struct GuestPlatform : M, Spinning<M> {
   using Machine = M;
@@ -63,6 +67,19 @@ struct GuestPlatform : M, Spinning<M> {
     if (has(Feature::kick)) {
       M::call(PVLAB_CALL_KICK, number(cpu));
     }
+  }
+
+  // Returns the nanoseconds that the kick took.
+  static u64 timed_kick(CpuId cpu) requires HasQuietClock<M> {
+    constexpr u64 millisecond = 1'000'000;
+    const Ticks start = M::peek_clock();
+    kick(cpu);
+    // The vCPU may have moved to a host CPU whose clock is a little behind.
+    const Ticks end = M::peek_clock();
+    const u64 ticks = end > start ? (end - start).count : 0;
+    const u64 per_millisecond = ticks_from_ns(millisecond).count;
+    return ticks / per_millisecond * millisecond +
+           ticks % per_millisecond * millisecond / per_millisecond;
   }
 
   static void yield_to(CpuId cpu) {

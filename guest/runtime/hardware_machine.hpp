@@ -21,6 +21,7 @@ class HardwareMachine : public Hardware<Machine, MaxCpus> {
  public:
   static void become(CpuId cpu) { own_id = cpu; }
   [[gnu::always_inline]] static CpuId cpu() { return own_id; }
+  [[gnu::always_inline]] static Ticks peek_clock() { return Machine::now(); }
   [[gnu::always_inline]] static CpuState& cpu_state() { return own_state; }
   [[gnu::always_inline]] static VmState& vm_state() {
     return Hardware<Machine, MaxCpus>::template per_vm<VmState>();

@@ -57,16 +57,11 @@ TEST(PvQspinlock, AHeadOutOfSpinsHashesItselfAndTheUnlockKicksIt) {
   EXPECT_EQ(lock.low_half(), queued::locked_slow);
   EXPECT_EQ(lock.state(1), PvNode::hashed);
   lock.release(0);
-  lock.advance_clock(5000);
   EXPECT_EQ(lock.run(1), Stop::idle);
   EXPECT_EQ(lock.word(), queued::locked);
   EXPECT_EQ(lock.count(0, Event::pv_kick_unlock), 1);
   EXPECT_EQ(lock.count(1, Event::pv_wait_head), 1);
-  EXPECT_EQ(lock.count(1, Event::pv_kick_wake), 1);
   EXPECT_EQ(lock.count(1, Event::pv_hash_hops), 1);
-  // Each reading of the checker's clock takes a nanosecond.
-  EXPECT_EQ(lock.count(0, Event::pv_latency_kick), 1);
-  EXPECT_EQ(lock.count(1, Event::pv_latency_wake), 5002);
 }
 
 TEST(PvQspinlock, AnArrivalStealsFromASleepingHeadWhichHashesOnlyOnce) {
@@ -117,6 +112,15 @@ TEST(PvQspinlock, TheKickOfAHaltedSuccessorIsDeferredToTheUnlock) {
   EXPECT_EQ(lock.total(Event::pv_wait_early), 0);
 }
 
+TEST(PvQspinlock, TheCheckerSeesTheFenceOfAHandover) {
+  Queue lock;
+  lock.arrive(2);
+  lock.release(0);
+  const std::size_t before = lock.schedule().size();
+  EXPECT_EQ(lock.run(1), Stop::idle);
+  EXPECT_THAT(lock.schedule().substr(before), testing::ContainsRegex(" fence( |\n)"));
+}
+
 TEST(PvQspinlock, AHeadThatItsPredecessorHashedDoesNotHashAgain) {
   Queue lock;
   lock.arrive(2);
@@ -137,7 +141,6 @@ TEST(PvQspinlock, ASpuriousWakeUpSendsAWaiterBackToSpinning) {
   EXPECT_EQ(lock.run(2), Stop::spinning);
   EXPECT_EQ(lock.state(2), PvNode::running);
   EXPECT_EQ(lock.count(2, Event::pv_spurious_wakeup), 1);
-  EXPECT_EQ(lock.count(2, Event::pv_kick_wake), 0);
 }
 
 TEST(PvQspinlock, OneHaltCascadesDownTheQueue) {

@@ -51,6 +51,7 @@ class Processor {
   virtual void fence() = 0;
   virtual Spun spin(Spin& spin) = 0;
   virtual Ticks read_clock() = 0;
+  [[nodiscard]] virtual Ticks peek_clock() const = 0;  // takes no time
   virtual void work(u64 nanoseconds) = 0;
   virtual void pause(u64 count) = 0;
   virtual i64 call(u64 number, std::array<u64, 3> arguments) = 0;
@@ -121,6 +122,8 @@ struct SimMachine {
     return change(word, [=](T old) { return old & value; });
   }
   static void fence() { self().fence(); }
+  // A simulated atomic waits for the earlier stores anyway.
+  static void fence_before_update() {}
   static void prefetch_for_write(const void* address) {
     if (address != nullptr) {
       self().prefetch(address);
@@ -162,6 +165,7 @@ struct SimMachine {
   static guest::CpuState& cpu_state() { return self().state; }
   static guest::VmState& vm_state() { return *self().vm_state; }
   static Ticks now() { return self().read_clock(); }
+  static Ticks peek_clock() { return self().peek_clock(); }
   static void work(u64 units) { self().work(units); }
   static void delay(u64 pauses) {
     guest::Probes<SimMachine>::count_spins(pauses);

@@ -62,7 +62,7 @@ Ticks Vcpu::read_clock() {
   if (time_ >= pcpu_->attention || time_ - in_step_at_ > work_lookahead) {
     catch_up();
   }
-  return {static_cast<u64>(time_.count())};
+  return peek_clock();
 }
 
 void Vcpu::work(u64 nanoseconds) {

@@ -37,6 +37,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   [[nodiscard]] bool has_spun_on_loads() const { return has_spun_on_loads_; }
   [[nodiscard]] Seat seat() const { return seat_; }
 
+  [[nodiscard]] Ticks peek_clock() const override { return {static_cast<u64>(time_.count())}; }
   // In memory_access.cpp.
   void read(const void* address) override;
   void write(const void* address) override;

@@ -25,6 +25,7 @@ Instruments::Instruments(Hypervisor& hypervisor, InstrumentSettings settings, Ti
       recorder_(recording_.shape, scale, experiments, settings_.trace_capacity),
       injector_(hypervisor, experiments, scale) {
   recording_.preempted.resize(recording_.shape.total_vcpus());
+  recording_.kick_wakes.resize(recording_.shape.total_vcpus());
   hypervisor.observe(*this);
   if (experiments.empty()) {
     open_window(Instant{});
@@ -83,6 +84,7 @@ void Instruments::spell_ended(VcpuId vcpu, VcpuState state, Interval time) {
   recorder_.add(Spell{time, hypervisor_.account(vcpu).times.steal, vcpu,
                       hypervisor_.scheduler().pcpu_of(vcpu), state},
                 hypervisor_.window());
+  recording_.kick_wakes[vcpu].spell_ended(state, time);
   if (is_stolen(state) && recording_.grid.count != 0) {
     sample_steal(vcpu, time);
   }
@@ -111,6 +113,9 @@ void Instruments::signalled(SignalKind kind, VcpuId sender, VcpuId target, Insta
   const Nanos absent =
       scheduler.state(target) == VcpuState::running ? 0ns : now - scheduler.state_since(target);
   recorder_.add(Signal{now, absent, sender, target, kind}, hypervisor_.window());
+  if (kind == SignalKind::kick && hypervisor_.window().contains(now)) {
+    recording_.kick_wakes[target].kicked(scheduler.state(target), now);
+  }
 }
 
 void Instruments::timer_fired(VcpuId vcpu, Interval exit) {

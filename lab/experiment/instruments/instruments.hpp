@@ -3,6 +3,7 @@
 #pragma once
 
 #include "injector.hpp"
+#include "kick_wakes.hpp"
 #include "recorder.hpp"
 #include "wind_down_watch.hpp"
 
@@ -49,6 +50,7 @@ struct Recording {
   IdVector<VmId, Ending> endings;  // empty if the run did not get that far
   IdVector<VcpuId, VcpuAccount> accounts;
   IdVector<VcpuId, SampledSteal> preempted;
+  IdVector<VcpuId, KickWakes> kick_wakes;  // empty without a hypervisor
 
   [[nodiscard]] Ticks end() const { return scale.reading_at(window.end); }
 };

@@ -56,6 +56,11 @@ class Sum {
  public:
   void add(const VcpuAccount& account) { add_each(figures_.exits, account.exits); }
 
+  void add(const KickWakes& wakes) {
+    add_event(figures_.events, Event::pv_kick_wake, wakes.count());
+    add_event(figures_.events, Event::pv_latency_wake, static_cast<u64>(wakes.latency().count()));
+  }
+
   void add(const InjectionCounts& counts) {
     figures_.injected.holder += counts.holder;
     figures_.injected.waiter += counts.waiter;
@@ -179,6 +184,13 @@ VcpuResult measure_vcpu(const Config& config, const Recording& recording, VcpuId
     }
     for (Sum* sum : sums) {
       sum->add(track, waits, memory.lock_count() != 0);
+    }
+  }
+  // A user's lock may time its waits itself.
+  if (!recording.kick_wakes.empty() &&
+      memory.track(vcpu.id, Context::task).events[static_cast<u8>(Event::pv_kick_wake)] == 0) {
+    for (Sum* sum : sums) {
+      sum->add(recording.kick_wakes[id]);
     }
   }
   vcpu.seen = seen_steal(memory.track(vcpu.id, Context::task).steal, recording);
