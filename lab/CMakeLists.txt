@@ -34,6 +34,8 @@ lab_part(own_lock engines/own_lock)
 pvlab_support_own_locks(pvlab_own_lock pvlab_lab)
 lab_part(native TIMED engines engines/native)
 lab_part(sim TIMED engines/sim)
+# A vector load of words that were just stored one by one stalls, and the simulator has many such.
+target_compile_options(pvlab_sim PRIVATE -fno-tree-slp-vectorize)
 lab_part(options options)
 pvlab_ship_files(pvlab_options machines)
 lab_part(runs runs)

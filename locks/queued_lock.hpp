@@ -146,13 +146,13 @@ struct PlainPolicy {
     return found & tail_mask;
   }
 
-  static void wait_until_head(Node& node, Node& /*predecessor*/) {
+  [[gnu::always_inline]] static void wait_until_head(Node& node, Node& /*predecessor*/) {
     // Acquire pairs with the release in make_head().
     await<P>(node.is_head, Order::acquire, is_set);
   }
 
   // Returns the word once the lock is the head's to take.
-  static u32 wait_as_head(LockWord& word, Node& /*node*/) {
+  [[gnu::always_inline]] static u32 wait_as_head(LockWord& word, Node& /*node*/) {
     return await<P>(word.whole, Order::acquire,
                     [](u32 value) { return (value & locked_or_pending) == 0; });
   }
@@ -219,7 +219,7 @@ class QueuedLock {
     }
   }
 
-  static void queue(LockWord& word, Node& node, u32 tail) {
+  [[gnu::always_inline]] static void queue(LockWord& word, Node& node, u32 tail) {
     P::write(node.is_head, 0);
     P::write(node.next, nullptr);
     Policy::prepare(node, tail);

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lab/experiment/machine_profile.hpp"
+#include "arithmetic.hpp"
 #include "locks/random.hpp"
 #include "vmm/support/resources.hpp"
 
@@ -21,6 +21,7 @@ struct alignas(u64) Seat {
   u16 cpu = 0;  // its PcpuId
   u16 core = 0;
   u16 socket = 0;
+  u16 padding = 0;  // named, so that a Seat is copied as one word
 };
 
 struct Watcher;
@@ -57,9 +58,11 @@ class Caches {
  public:
   Caches(const MachineProfile& profile, std::span<const std::byte> memory, u64 seed);
 
+  // Whether the address is in the VMs' memory, where finding its line takes no call.
+  [[nodiscard]] bool covers(const void* address) const { return offset_of(address) < size_; }
   Line& line_of(const void* address) {
-    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
-    return line_at(offset < size_ ? offset / cache_line_bytes : index_outside(address));
+    return line_at(covers(address) ? offset_of(address) / cache_line_bytes
+                                   : index_outside(address));
   }
 
   [[nodiscard]] static bool can_write(const Line& line, Seat seat) {
@@ -78,8 +81,8 @@ class Caches {
   // all the same, and only a writer sees its own write before that is complete.
   [[nodiscard]] SimTime readable_at(const Line& line, Seat seat) const {
     const Arrival& arrival = arrivals_[seat.core];
-    return std::max(line.owner.cpu == seat.cpu ? SimTime{} : line.ready_at,
-                    arrival.line == &line ? arrival.time : SimTime{});
+    return later(line.owner.cpu == seat.cpu ? SimTime{} : line.ready_at,
+                 arrival.line == &line ? arrival.time : SimTime{});
   }
 
   // For a seat that cannot read, or cannot write, the line as it is.
@@ -116,11 +119,18 @@ class Caches {
   static u64* sharers(Line& line) { return reinterpret_cast<u64*>(&line + 1); }
   static const u64* sharers(const Line& line) { return reinterpret_cast<const u64*>(&line + 1); }
 
+  [[nodiscard]] std::uintptr_t offset_of(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - base_;
+  }
   Line& line_at(std::size_t index) {
     return *reinterpret_cast<Line*>(lines_.bytes().data() + index * stride_);
   }
   [[gnu::cold]] std::size_t index_outside(const void* address);
-  SimTime draw(const CostRange& cost) { return cost.least + SimTime{random_.below(cost.choices)}; }
+  SimTime draw(const CostRange& cost) {
+    // Drawn one ahead, so that the time does not wait for the generator.
+    const __uint128_t fraction = std::exchange(next_random_, random_.next());
+    return cost.least + SimTime{static_cast<i64>(fraction * cost.choices >> 64U)};
+  }
 
   CacheCosts costs_;
   ByDistance<CostRange> transfer_;
@@ -133,13 +143,14 @@ class Caches {
   std::vector<Arrival> arrivals_;  // the latest read that each core missed
   std::unordered_map<std::uintptr_t, std::size_t> outside_;
   Random random_;
+  u64 next_random_ = random_.next();
   ByDistance<u64> counts_{};
 };
 
 [[gnu::always_inline]] inline Transfer Caches::fetch_exclusive(Line& line, Seat seat, SimTime now) {
   const std::size_t crosses = (line.sockets & ~socket_bit(seat)) != 0 ? 1 : 0;
   ++counts_[crosses];
-  const SimTime start = std::max(now, line.free_at);
+  const SimTime start = later(now, line.free_at);
   const SimTime done = start + draw((can_read(line, seat) ? invalidation_ : transfer_)[crosses]);
   line.free_at = line.ready_at = done;
   line.sockets = socket_bit(seat);
@@ -156,7 +167,7 @@ class Caches {
   }
   const std::size_t crosses = u64{line.sockets != 0} & ~(line.sockets >> seat.socket);
   ++counts_[crosses];
-  const SimTime start = std::max(now, line.free_at);
+  const SimTime start = later(now, line.free_at);
   const SimTime done = start + draw(transfer_[crosses]);
   if (std::exchange(line.exclusive, false)) {
     line.free_at = done;

@@ -5,7 +5,7 @@
 #include <bit>
 #include <vector>
 
-#include "lab/experiment/machine_profile.hpp"
+#include "arithmetic.hpp"
 #include "vmm/support/ids.hpp"
 
 namespace pvlab::sim {
@@ -43,7 +43,7 @@ class EventQueue {
 
   // The time of the first event of any pCPU but the one that was taken.
   SimTime first_time_of_others() {
-    if (pcpu_of(tree_[1]) == pcpu_of(taken_)) {
+    if (pcpu_of(tree_[1]) == pcpu_of(taken_)) [[unlikely]] {
       set_leaf(pcpu_of(taken_), none);
     }
     return first_time();
@@ -52,7 +52,7 @@ class EventQueue {
   // For the pCPU that was taken.
   [[gnu::always_inline]] void set(PcpuId pcpu, SimTime time) {
     const Key key = due_[pcpu] = key_of(pcpu, time);
-    if (key < leaf(pcpu) && belongs_in_list(key)) {
+    if (key < leaf(pcpu) && belongs_in_list(key)) [[likely]] {
       insert(key);
     } else if (key != leaf(pcpu)) {
       set_leaf(pcpu, key);
@@ -76,7 +76,7 @@ class EventQueue {
     }
     Key* const tree = tree_.data();
     for (std::size_t node = leaves_ + number(pcpu); node > 0; node /= 2) {
-      tree[node] = std::min(tree[node], key);
+      tree[node] = earlier(tree[node], key);
     }
   }
 
@@ -91,20 +91,24 @@ class EventQueue {
   static constexpr SimTime soon = 4us;
 
   static Key key_of(PcpuId pcpu, SimTime time) {
-    return static_cast<u64>(std::min(time, far_future).count()) << id_bits | number(pcpu);
+    return static_cast<u64>(earlier(time, far_future).count()) << id_bits | number(pcpu);
   }
   static PcpuId pcpu_of(Key key) { return PcpuId{static_cast<u32>(key % (1U << id_bits))}; }
 
-  [[nodiscard]] Key first_key() const { return std::min(soon_[0], tree_[1]); }
+  [[nodiscard]] Key first_key() const { return earlier(soon_[0], tree_[1]); }
   [[nodiscard]] Key leaf(PcpuId pcpu) const { return tree_[leaves_ + number(pcpu)]; }
   [[nodiscard]] bool belongs_in_list(Key key) const {
     return soon_.back() == none && key < taken_ + key_of(PcpuId{0}, soon);
   }
 
   [[gnu::always_inline]] void insert(Key key) {
-    const auto [first, second, third, unused] = soon_;
-    soon_ = {std::min(first, key), std::max(first, std::min(second, key)),
-             std::max(second, std::min(third, key)), std::max(third, key)};
+#pragma GCC unroll 3
+    for (std::size_t place = 0; place < 3; ++place) {
+      const Key kept = soon_[place];
+      soon_[place] = earlier(kept, key);
+      key ^= kept ^ soon_[place];  // the other of the two
+    }
+    soon_.back() = key;
   }
 
   [[gnu::noinline]] void remove(Key key) {
@@ -115,7 +119,7 @@ class EventQueue {
     Key* const tree = tree_.data();
     std::size_t node = leaves_ + number(pcpu);
     for (tree[node] = key; node > 1; tree[node /= 2] = key) {
-      key = std::min(key, tree[node ^ 1U]);
+      key = earlier(key, tree[node ^ 1U]);
     }
   }
 

@@ -54,9 +54,9 @@ class Host final : Mechanism {
     queue_.set(PcpuId{seat.cpu}, time);
   }
   [[gnu::always_inline]] void bring_forward(Seat seat, SimTime time) {
-    time = std::max(time, now_);
+    time = later(time, now_);
     queue_.bring_forward(PcpuId{seat.cpu}, time);
-    horizon_ = std::min(horizon_, time);
+    horizon_ = earlier(horizon_, time);
   }
   // Runs events until one is for `own`, the calling fibre. It is defined in vcpu.hpp.
   inline void give_way(Fibre& own);
@@ -72,16 +72,16 @@ class Host final : Mechanism {
   Vcpu* end_of_spin(Vcpu& vcpu) { return std::exchange(last_spinner_, &vcpu); }
   // Wakes whoever spins on a line that `writer` begins to take at `start`.
   [[gnu::always_inline]] void notify(Line& line, Seat writer, SimTime start) {
-    ++line.version;
-    line.written = true;
     if (line.watchers != nullptr) {
       wake_watchers(line, writer, start);
     }
+    ++line.version;
+    line.written = true;
   }
   // Returns when the line arrives. If it migrates, whoever spins on the old copy must read again.
   [[gnu::always_inline]] SimTime fetch_for_load(Line& line, Seat reader, SimTime time) {
     if (caches_.migrates_on_load(line) && line.watchers != nullptr) {
-      wake_watchers(line, reader, std::max(time, line.free_at));
+      wake_watchers(line, reader, later(time, line.free_at));
     }
     return caches_.fetch_shared(line, reader, time);
   }

@@ -7,14 +7,14 @@ namespace pvlab::sim {
 namespace {
 
 // A core has about this many buffers for lines on their way to it.
-constexpr i64 misses_in_flight = 10;
+constexpr u64 misses_in_flight = 10;
 
 }  // namespace
 
 // A miss is always in step with the host, and while catching up the line may come or go.
 template <bool (*IsAtHand)(const Line&, Seat)>
 [[gnu::always_inline]] inline bool Vcpu::is_hit(const Line& line) {
-  if (time_ - in_step_at_ <= access_lookahead && IsAtHand(line, seat_)) [[likely]] {
+  if (is_in_step() && IsAtHand(line, seat_)) {
     return true;
   }
   catch_up();
@@ -25,41 +25,73 @@ template <bool (*IsAtHand)(const Line&, Seat)>
 [[gnu::always_inline]] inline SimTime Vcpu::own(Line& line, bool is_at_hand) {
   loads_in_a_row_ = 0;
   if (is_at_hand) {
-    line.owner = seat_;
     host_.notify(line, seat_, time_);
-    return std::max(time_, line.ready_at);
+    line.owner = seat_;
+    return later(time_, line.ready_at);
   }
   const Transfer transfer = host_.caches().fetch_exclusive(line, seat_, time_);
   host_.notify(line, seat_, transfer.start);
-  return std::max(transfer.done,
-                  stores_done_at_ + (transfer.done - transfer.start) / misses_in_flight);
+  const auto length = static_cast<u64>((transfer.done - transfer.start).count());
+  return later(transfer.done, stores_done_at_ + SimTime{length / misses_in_flight});
 }
 
 inline void Vcpu::complete_write(Line& line, SimTime time) {
   line.ready_at = time;
-  line.free_at = std::max(line.free_at, time);
+  line.free_at = later(line.free_at, time);
 }
 
+[[gnu::always_inline]] inline void Vcpu::finish_hit(const Line& line) {
+  time_ = later(time_, host_.caches().readable_at(line, seat_)) + hit_time_;
+}
+
+// Plain hits are kept apart from the rest, so that they need no stack frame.
 void Vcpu::read(const void* address) {
-  if (++loads_in_a_row_ > most_loads_in_a_row) [[unlikely]] {
+  Caches& caches = host_.caches();
+  if (++loads_in_a_row_ <= most_loads_in_a_row && is_in_step() && caches.covers(address)) {
+    if (const Line& line = caches.line_of(address); Caches::can_read(line, seat_)) {
+      finish_hit(line);
+      return;
+    }
+  }
+  read_slowly(address);
+}
+
+[[gnu::noinline]] void Vcpu::read_slowly(const void* address) {
+  if (loads_in_a_row_ > most_loads_in_a_row) [[unlikely]] {
     doze_on(address);
   }
   Line& line = host_.caches().line_of(address);
   if (is_hit<Caches::can_read>(line)) {
-    time_ = std::max(time_, host_.caches().readable_at(line, seat_)) + hit_time_;
+    finish_hit(line);
   } else {
     loads_in_a_row_ = 0;
     time_ = in_step_at_ = host_.fetch_for_load(line, seat_, time_);
   }
 }
 
+[[gnu::always_inline]] inline void Vcpu::finish_store(Line& line, SimTime owned) {
+  const SimTime now = time_;
+  const SimTime done = stores_done_at_ = later(stores_done_at_, owned);
+  prompt_store_ = done - now <= profile_.cache.transfer_across ? &line : nullptr;
+  time_ = now + store_time_;
+  complete_write(line, done);
+}
+
 void Vcpu::write(const void* address) {
+  Caches& caches = host_.caches();
+  if (is_in_step() && caches.covers(address)) {
+    if (Line& line = caches.line_of(address);
+        Caches::can_write(line, seat_) && line.watchers == nullptr) {
+      finish_store(line, own(line, true));
+      return;
+    }
+  }
+  write_slowly(address);
+}
+
+[[gnu::noinline]] void Vcpu::write_slowly(const void* address) {
   Line& line = host_.caches().line_of(address);
-  const SimTime owned = own(line, is_hit<Caches::can_write>(line));
-  stores_done_at_ = std::max(stores_done_at_, owned);
-  complete_write(line, stores_done_at_);
-  prompt_store_ = stores_done_at_ - time_ <= profile_.cache.transfer_across ? &line : nullptr;
-  time_ += store_time_;
+  finish_store(line, own(line, is_hit<Caches::can_write>(line)));
 }
 
 void Vcpu::prefetch(const void* address) {
@@ -71,7 +103,7 @@ void Vcpu::prefetch(const void* address) {
 }
 
 void Vcpu::fence() {
-  time_ = std::max(time_, stores_done_at_);
+  time_ = later(time_, stores_done_at_);
   spend(atomic_time_);
 }
 
@@ -87,7 +119,7 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
   const bool joins_store =
       !is_weak && prompt_store_ == &line && Caches::can_write(line, seat_) && line.ready_at > time_;
   if (!joins_store) {
-    time_ = std::max(time_, stores_done_at_);
+    time_ = later(time_, stores_done_at_);
   }
   if (is_weak) {
     reserve_and_store(line, word, size, expected);
@@ -95,8 +127,8 @@ void Vcpu::update(const void* word, u32 size, const void* expected) {
   }
   const bool is_at_hand = is_hit<Caches::can_write>(line);
   // A loop takes a load, a compare and a branch more, and the line waits for those.
-  time_ = std::max(own(line, is_at_hand), stores_done_at_) + atomic_time_ +
-          hit_time_ * (is_loop ? 3 : 0);
+  time_ =
+      later(own(line, is_at_hand), stores_done_at_) + atomic_time_ + hit_time_ * (is_loop ? 3 : 0);
   complete_write(line, time_);
   in_step_at_ = is_at_hand ? in_step_at_ : time_;
 }

@@ -135,7 +135,8 @@ struct SimMachine {
     watched.seen = read(*watched.word);
   }
   template <class Done, class... Words>
-  static Spun keep_spinning(SpinLimit limit, Done& done, Watch<Words>&... watches) {
+  [[gnu::always_inline]] static Spun keep_spinning(SpinLimit limit, Done& done,
+                                                   Watch<Words>&... watches) {
     static_assert((std::has_single_bit(sizeof(Words)) && ...) && ((sizeof(Words) <= 8) && ...));
     std::array watchers{Watcher{watches.word, &watches.seen, sizeof(Words), watches.period,
                                 watches.file, watches.line}...};

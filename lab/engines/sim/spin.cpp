@@ -74,7 +74,7 @@ u64 spins_since_poll(const Watcher& watcher, u64 spins) {
 }
 
 SimTime deadline_of(const Spin& spin) {
-  return SimTime{std::min<u64>(spin.limit.deadline.count, far_future.count())};
+  return SimTime{earlier<u64>(spin.limit.deadline.count, far_future.count())};
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ template <std::size_t Count>
   // Keeps the product below from overflowing.
   constexpr u64 most_spins_at_once = u64{1} << 32U;
   const u64 spins = spin_->result.spins;
-  u64 ahead = std::min(spin_->limit.spins - spins, most_spins_at_once);
+  u64 ahead = earlier(spin_->limit.spins - spins, most_spins_at_once);
   for (Watcher& watcher : watchers) {
     if (is_stale(watcher)) {
       ahead = std::min(ahead, std::max(watcher.period, 1U) - spins_since_poll(watcher, spins));
@@ -101,8 +101,8 @@ template <std::size_t Count>
       link(watcher);
     }
   }
-  const SimTime limit = std::min(deadline_of(*spin_), pcpu_->attention);
-  host_.schedule(seat_, std::min(time_ + spin_time_ * static_cast<i64>(ahead), limit));
+  const SimTime limit = earlier(deadline_of(*spin_), pcpu_->attention);
+  host_.schedule(seat_, earlier(time_ + spin_time_ * static_cast<i64>(ahead), limit));
 }
 
 // Reads the words that are due, side by side. True if one has changed.
@@ -119,9 +119,8 @@ template <std::size_t Count>
       continue;
     }
     Line& line = *watcher.line;
-    time_ =
-        std::max(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
-                                                      : host_.fetch_for_load(line, seat_, start));
+    time_ = later(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
+                                                       : host_.fetch_for_load(line, seat_, start));
     any_changed |= refresh(watcher);
   }
   in_step_at_ = time_;
@@ -178,6 +177,7 @@ Spun Vcpu::spin(Spin& spin) {
   }
   for (Watcher& watcher : spin.watchers) {
     watcher.spinner = this;
+    spin_word_ = watcher.word;
     spin_line_ = watcher.line = &host_.caches().line_of(watcher.word);
   }
   loads_in_a_row_ = 0;
@@ -190,7 +190,11 @@ Spun Vcpu::spin(Spin& spin) {
       continue;
     }
     host_.set_working(*pcpu_, false);
-    park_spinner(spin.watchers);
+    if (spin.watchers.size() == 1) {
+      park_spinner(spin.watchers.first<1>());
+    } else {
+      park_spinner(spin.watchers);
+    }
     parked_ = Parked::in_spin;
     host_.give_way(fibre_);
     host_.set_working(*pcpu_, true);
@@ -216,6 +220,7 @@ void Vcpu::warm_follower() {
     return;
   }
   warm(next->spin_, -256, 640);  // its stack frames
+  warm(next->spin_word_, 0, 1);
   warm(next->spin_line_, 0, 128);
   warm(next->pcpu_, 0, sizeof(Pcpu));
   if (next->state.track != nullptr) {

@@ -58,7 +58,7 @@ void Vcpu::enter(Pcpu& pcpu, SimTime time, bool interrupted) {
 
 Ticks Vcpu::read_clock() {
   loads_in_a_row_ = 0;
-  time_ += std::max(profile_.core.clock_read, SimTime{1});
+  time_ += later(profile_.core.clock_read, SimTime{1});
   if (time_ >= pcpu_->attention || time_ - in_step_at_ > work_lookahead) {
     catch_up();
   }
@@ -93,7 +93,7 @@ void Vcpu::pause(u64 count) {
 }
 
 [[gnu::always_inline]] inline SimTime Vcpu::park_until(SimTime time) {
-  time = std::max(time_, std::min(time, pcpu_->attention));
+  time = later(time_, earlier(time, pcpu_->attention));
   if (!host_.skip_to(time)) {
     parked_ = Parked::at_work;
     wait_in_queue(time);

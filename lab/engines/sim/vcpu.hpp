@@ -27,9 +27,9 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   // Ends its spin or its stretch of work early, if it is in one.
   [[gnu::always_inline]] void wake_at(SimTime time) {
     if (parked_ == Parked::in_spin) {
-      host_.bring_forward(seat_, time_ + spin_time_ * std::max<i64>(spins_until(time), 1));
+      host_.bring_forward(seat_, time_ + spin_time_ * later<i64>(spins_until(time), 1));
     } else if (parked_ == Parked::at_work) {
-      host_.bring_forward(seat_, std::max(time, time_));
+      host_.bring_forward(seat_, later(time, time_));
     }
   }
   // The source line of the spin that it is in, if any.
@@ -103,8 +103,13 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   void exit(Handler handle);
   void return_from_exit();
 
+  [[nodiscard]] bool is_in_step() const { return time_ - in_step_at_ <= access_lookahead; }
   template <bool (*IsAtHand)(const Line&, Seat)>
   bool is_hit(const Line& line);
+  void read_slowly(const void* address);
+  void finish_hit(const Line& line);
+  void write_slowly(const void* address);
+  void finish_store(Line& line, SimTime owned);
   SimTime own(Line& line, bool is_at_hand);
   void reserve_and_store(Line& line, const void* word, u32 size, const void* expected);
   void complete_write(Line& line, SimTime time);
@@ -139,6 +144,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   SimTime atomic_time_;
   SimTime spin_time_;
   Spin* spin_ = nullptr;
+  const void* spin_word_ = nullptr;
   const Line* spin_line_ = nullptr;
   Vcpu* follower_ = nullptr;  // whose spin ended next, the last time that its own did
   u32 loads_in_a_row_ = 0;
@@ -166,7 +172,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
     if (vcpu == nullptr) [[unlikely]] {
       dispatch(pcpu);
     } else if (!vcpu->is_parked_in_spin() || !vcpu->spin_on()) {
-      horizon_ = std::min(queue_.first_time_of_others(), std::min(pause_at_, now_ + longest_turn));
+      horizon_ = earlier(queue_.first_time_of_others(), earlier(pause_at_, now_ + longest_turn));
       return vcpu->fibre();
     }
   }
