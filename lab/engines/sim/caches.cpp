@@ -20,6 +20,7 @@ Caches::Caches(const MachineProfile& profile, std::span<const std::byte> memory,
     : costs_(profile.cache),
       transfer_{jittered(costs_.transfer_within), jittered(costs_.transfer_across)},
       invalidation_{jittered(costs_.invalidate_within), jittered(costs_.invalidate_across)},
+      notice_{costs_.invalidate_within / 2, costs_.invalidate_across / 2},
       base_(reinterpret_cast<std::uintptr_t>(memory.data())),
       size_(memory.size()),
       sharer_words_(

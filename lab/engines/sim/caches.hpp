@@ -69,8 +69,9 @@ class Caches {
     return line.exclusive && line.owner.core == seat.core;
   }
   [[nodiscard]] static bool can_read(const Line& line, Seat seat) {
-    return line.exclusive ? line.owner.core == seat.core
-                          : (sharers(line)[seat.core / 64] >> seat.core % 64 & 1U) != 0;
+    const u64 core = seat.core;
+    return line.exclusive ? line.owner.core == core
+                          : (sharers(line)[core / 64] >> core % 64 & 1U) != 0;
   }
 
   [[nodiscard]] bool migrates_on_load(const Line& line) const {
@@ -91,9 +92,8 @@ class Caches {
 
   // How long after a write begins another core notices that its copy is gone.
   [[nodiscard]] SimTime notice_delay(Seat writer, Seat reader) const {
-    return writer.core == reader.core       ? costs_.hit
-           : writer.socket == reader.socket ? costs_.invalidate_within / 2
-                                            : costs_.invalidate_across / 2;
+    return writer.core == reader.core ? costs_.hit
+                                      : notice_[writer.socket != reader.socket ? 1 : 0];
   }
 
   [[nodiscard]] TransferCounts counts() const { return {counts_[0], counts_[1]}; }
@@ -112,7 +112,8 @@ class Caches {
 
   static u64 socket_bit(Seat seat) { return u64{1} << seat.socket; }
   static void add_sharer(Line& line, Seat seat) {
-    sharers(line)[seat.core / 64] |= u64{1} << seat.core % 64;
+    const u64 core = seat.core;
+    sharers(line)[core / 64] |= u64{1} << core % 64;
   }
 
   // One bit a core follows each Line. They mean nothing while it is exclusive.
@@ -135,6 +136,7 @@ class Caches {
   CacheCosts costs_;
   ByDistance<CostRange> transfer_;
   ByDistance<CostRange> invalidation_;
+  ByDistance<SimTime> notice_;
   std::uintptr_t base_;
   std::size_t size_;
   std::size_t sharer_words_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <vector>
 
 #include "arithmetic.hpp"
 #include "vmm/support/ids.hpp"
@@ -22,11 +21,11 @@ inline constexpr SimTime far_future{i64{1} << 52U};
 class EventQueue {
  public:
   // Every pCPU starts with an event at time 0.
-  explicit EventQueue(std::size_t pcpus)
-      : leaves_(std::bit_ceil(pcpus)), tree_(2 * leaves_, none), due_(pcpus) {
+  explicit EventQueue(std::size_t pcpus) : leaves_(std::bit_ceil(pcpus)) {
+    tree_.fill(none);
     soon_.fill(none);
     for (const PcpuId pcpu : IdRange<PcpuId>(pcpus)) {
-      set_leaf(pcpu, due_[pcpu] = key_of(pcpu, SimTime{0}));
+      set_leaf(pcpu, due_[number(pcpu)] = key_of(pcpu, SimTime{0}));
     }
   }
 
@@ -35,7 +34,7 @@ class EventQueue {
   // Begins the first event. Its pCPU must be given another by set() before the next is taken.
   PcpuId take_first() {
     taken_ = first_key();
-    if (taken_ == soon_[0]) {
+    if (taken_ == soon_[0]) [[likely]] {
       soon_ = {soon_[1], soon_[2], soon_[3], none};
     }
     return pcpu_of(taken_);
@@ -51,7 +50,7 @@ class EventQueue {
 
   // For the pCPU that was taken.
   [[gnu::always_inline]] void set(PcpuId pcpu, SimTime time) {
-    const Key key = due_[pcpu] = key_of(pcpu, time);
+    const Key key = due_[number(pcpu)] = key_of(pcpu, time);
     if (key < leaf(pcpu) && belongs_in_list(key)) [[likely]] {
       insert(key);
     } else if (key != leaf(pcpu)) {
@@ -62,11 +61,11 @@ class EventQueue {
   // For any other pCPU. It does nothing unless that makes the event earlier.
   [[gnu::always_inline]] void bring_forward(PcpuId pcpu, SimTime time) {
     const Key key = key_of(pcpu, time);
-    const Key old = due_[pcpu];
+    const Key old = due_[number(pcpu)];
     if (key >= old) {
       return;
     }
-    due_[pcpu] = key;
+    due_[number(pcpu)] = key;
     if (old != leaf(pcpu)) [[unlikely]] {
       remove(old);
     }
@@ -74,14 +73,13 @@ class EventQueue {
       insert(key);
       return;
     }
-    Key* const tree = tree_.data();
     for (std::size_t node = leaves_ + number(pcpu); node > 0; node /= 2) {
-      tree[node] = earlier(tree[node], key);
+      tree_[node] = earlier(tree_[node], key);
     }
   }
 
  private:
-  // A time, and below it the pCPU.
+  // A time, and below it the pCPU. There is room for times well beyond `far_future`.
   using Key = u64;
 
   static constexpr Key none = ~Key{0};
@@ -91,7 +89,7 @@ class EventQueue {
   static constexpr SimTime soon = 4us;
 
   static Key key_of(PcpuId pcpu, SimTime time) {
-    return static_cast<u64>(earlier(time, far_future).count()) << id_bits | number(pcpu);
+    return static_cast<u64>(time.count()) << id_bits | number(pcpu);
   }
   static PcpuId pcpu_of(Key key) { return PcpuId{static_cast<u32>(key % (1U << id_bits))}; }
 
@@ -116,18 +114,17 @@ class EventQueue {
   }
 
   void set_leaf(PcpuId pcpu, Key key) {
-    Key* const tree = tree_.data();
     std::size_t node = leaves_ + number(pcpu);
-    for (tree[node] = key; node > 1; tree[node /= 2] = key) {
-      key = earlier(key, tree[node ^ 1U]);
+    for (tree_[node] = key; node > 1; tree_[node /= 2] = key) {
+      key = earlier(key, tree_[node ^ 1U]);
     }
   }
 
   std::array<Key, 4> soon_{};  // in order
   Key taken_ = 0;
   std::size_t leaves_;
-  std::vector<Key> tree_;
-  IdVector<PcpuId, Key> due_;
+  std::array<Key, 2U << id_bits> tree_{};
+  std::array<Key, 1U << id_bits> due_{};
 };
 
 }  // namespace pvlab::sim

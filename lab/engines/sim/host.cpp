@@ -20,9 +20,9 @@ Host::Host(const Config& config, std::span<const std::byte> memory,
     : profile_(*config.machine),
       caches_(profile_, memory, config.seed),
       timer_lateness_(config.seed, /*stream=*/~u64{2}),
-      queue_(config.cpus.size()),
       working_threads_(profile_.topology.cores()),
-      hypervisor_(settings_for(config), vms, *this) {
+      hypervisor_(settings_for(config), vms, *this),
+      queue_(config.cpus.size()) {
   for (const HostCpu cpu : config.cpus) {
     const PcpuId id{static_cast<u32>(pcpus_.size())};
     pcpus_.push_back(

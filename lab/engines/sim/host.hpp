@@ -117,7 +117,6 @@ class Host final : Mechanism {
   const MachineProfile& profile_;
   Caches caches_;
   Random timer_lateness_;
-  EventQueue queue_;
   IdVector<PcpuId, Pcpu> pcpus_;
   IdVector<VcpuId, Vcpu*> vcpus_;
   std::vector<int> working_threads_;  // of each core
@@ -133,6 +132,7 @@ class Host final : Mechanism {
   std::optional<Tally> window_start_;
   std::optional<Tally> window_end_;
   ModelCounts counts_;
+  EventQueue queue_;
 };
 
 }  // namespace pvlab::sim

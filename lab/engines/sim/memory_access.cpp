@@ -47,20 +47,23 @@ inline void Vcpu::complete_write(Line& line, SimTime time) {
 // Plain hits are kept apart from the rest, so that they need no stack frame.
 void Vcpu::read(const void* address) {
   Caches& caches = host_.caches();
-  if (++loads_in_a_row_ <= most_loads_in_a_row && is_in_step() && caches.covers(address)) {
-    if (const Line& line = caches.line_of(address); Caches::can_read(line, seat_)) {
-      finish_hit(line);
-      return;
-    }
+  if (++loads_in_a_row_ > most_loads_in_a_row || !caches.covers(address)) [[unlikely]] {
+    read_unusually(address);
+  } else if (Line& line = caches.line_of(address); is_in_step() && Caches::can_read(line, seat_)) {
+    finish_hit(line);
+  } else {
+    read_line(line);
   }
-  read_slowly(address);
 }
 
-[[gnu::noinline]] void Vcpu::read_slowly(const void* address) {
-  if (loads_in_a_row_ > most_loads_in_a_row) [[unlikely]] {
+[[gnu::noinline]] void Vcpu::read_unusually(const void* address) {
+  if (loads_in_a_row_ > most_loads_in_a_row) {
     doze_on(address);
   }
-  Line& line = host_.caches().line_of(address);
+  read_line(host_.caches().line_of(address));
+}
+
+[[gnu::noinline]] void Vcpu::read_line(Line& line) {
   if (is_hit<Caches::can_read>(line)) {
     finish_hit(line);
   } else {
@@ -79,18 +82,21 @@ void Vcpu::read(const void* address) {
 
 void Vcpu::write(const void* address) {
   Caches& caches = host_.caches();
-  if (is_in_step() && caches.covers(address)) {
-    if (Line& line = caches.line_of(address);
-        Caches::can_write(line, seat_) && line.watchers == nullptr) {
-      finish_store(line, own(line, true));
-      return;
-    }
+  if (!caches.covers(address)) [[unlikely]] {
+    write_unusually(address);
+  } else if (Line& line = caches.line_of(address);
+             is_in_step() && Caches::can_write(line, seat_) && line.watchers == nullptr) {
+    finish_store(line, own(line, true));
+  } else {
+    write_line(line);
   }
-  write_slowly(address);
 }
 
-[[gnu::noinline]] void Vcpu::write_slowly(const void* address) {
-  Line& line = host_.caches().line_of(address);
+[[gnu::noinline]] void Vcpu::write_unusually(const void* address) {
+  write_line(host_.caches().line_of(address));
+}
+
+[[gnu::noinline]] void Vcpu::write_line(Line& line) {
   finish_store(line, own(line, is_hit<Caches::can_write>(line)));
 }
 

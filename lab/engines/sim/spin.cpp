@@ -35,7 +35,7 @@ void unlink(Watcher& watcher) {
 // Gives `use` the size as a constant, so that comparing or copying a word calls no function.
 template <class Use>
 [[gnu::always_inline]] inline auto with_size(const Watcher& watcher, Use use) {
-  switch (watcher.size) {
+  switch (__builtin_expect(watcher.size, 4)) {
     case 1:
       return use(std::integral_constant<std::size_t, 1>{});
     case 2:
@@ -63,14 +63,6 @@ template <class Use>
 
 u64 spins_since_poll(const Watcher& watcher, u64 spins) {
   return watcher.period <= 1 ? 0 : spins % watcher.period;
-}
-
-[[gnu::always_inline]] inline void warm(const void* address, std::ptrdiff_t from,
-                                        std::ptrdiff_t to) {
-#pragma GCC unroll 16
-  for (std::ptrdiff_t offset = from; offset < to; offset += cache_line_bytes) {
-    __builtin_prefetch(static_cast<const std::byte*>(address) + offset, 1);
-  }
 }
 
 SimTime deadline_of(const Spin& spin) {
@@ -130,19 +122,19 @@ template <std::size_t Count>
 // This runs on another fibre's stack, so the condition must neither wait nor throw there.
 [[gnu::always_inline]] inline bool Vcpu::is_condition_met() {
   const SimTime before = time_;
-  bool is_met = true;
   is_in_condition_ = true;
   try {
-    is_met = spin_->is_met(spin_->condition);
+    const bool is_met = spin_->is_met(spin_->condition);
     if (time_ != before) {
       refuse_condition();
     }
+    is_in_condition_ = false;
+    return is_met;
   } catch (const std::exception&) {
     condition_failure_ = std::current_exception();
-    is_met = true;
   }
   is_in_condition_ = false;
-  return is_met;
+  return true;
 }
 
 void Vcpu::refuse_condition() {
@@ -165,10 +157,12 @@ template <std::size_t Count>
   return true;
 }
 
+[[gnu::noinline]] bool Vcpu::spin_on_several() { return spin_on(spin_->watchers); }
+
 // Most spins watch one word, and need no loops.
 bool Vcpu::spin_on() {
   const std::span<Watcher> watchers = spin_->watchers;
-  return watchers.size() == 1 ? spin_on(watchers.first<1>()) : spin_on(watchers);
+  return watchers.size() == 1 ? spin_on(watchers.first<1>()) : spin_on_several();
 }
 
 Spun Vcpu::spin(Spin& spin) {
@@ -201,34 +195,12 @@ Spun Vcpu::spin(Spin& spin) {
   }
   spin_ = outer;
   if (host_.now() - started > long_spin) {
-    warm_follower();
+    warm_after_long_spin();
   }
   if (condition_failure_) [[unlikely]] {
     std::rethrow_exception(std::exchange(condition_failure_, nullptr));
   }
   return spin.result;
-}
-
-// Spinners tend to finish in the same order as before, and a thousand of them do not fit the real
-// caches. This is for speed alone, and changes no result.
-void Vcpu::warm_follower() {
-  if (Vcpu* previous = host_.end_of_spin(*this)) {
-    previous->follower_ = this;
-  }
-  const Vcpu* next = follower_;
-  if (next == nullptr || next->spin_ == nullptr) {
-    return;
-  }
-  warm(next->spin_, -256, 640);  // its stack frames
-  warm(next->spin_word_, 0, 1);
-  warm(next->spin_line_, 0, 128);
-  warm(next->pcpu_, 0, sizeof(Pcpu));
-  if (next->state.track != nullptr) {
-    warm(next->state.track, 0, 128);
-  }
-  if (next->follower_ != nullptr) {
-    warm(next->follower_, 0, sizeof(Vcpu));
-  }
 }
 
 // A loop of plain loads would cost the simulator a step for each, for as long as it waits. It may

@@ -106,16 +106,18 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   [[nodiscard]] bool is_in_step() const { return time_ - in_step_at_ <= access_lookahead; }
   template <bool (*IsAtHand)(const Line&, Seat)>
   bool is_hit(const Line& line);
-  void read_slowly(const void* address);
   void finish_hit(const Line& line);
-  void write_slowly(const void* address);
+  void read_line(Line& line);
+  void read_unusually(const void* address);
+  void write_line(Line& line);
+  void write_unusually(const void* address);
   void finish_store(Line& line, SimTime owned);
   SimTime own(Line& line, bool is_at_hand);
   void reserve_and_store(Line& line, const void* word, u32 size, const void* expected);
   void complete_write(Line& line, SimTime time);
 
   [[nodiscard]] i64 spins_until(SimTime time) const {
-    return (time - time_ + spin_time_ - SimTime{1}) / spin_time_;
+    return spin_divider_.divide(time - time_ + spin_time_ - SimTime{1});
   }
   [[nodiscard]] bool is_stale(const Watcher& watcher) const;
   [[nodiscard]] bool may_spin() const;
@@ -125,10 +127,12 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   bool poll(std::span<Watcher, Count> watchers);
   template <std::size_t Count>
   bool spin_on(std::span<Watcher, Count> watchers);
+  bool spin_on_several();
   bool is_condition_met();
   [[noreturn]] static void refuse_condition();
-  void warm_follower();
   void doze_on(const void* address);
+  // In warming.cpp.
+  void warm_after_long_spin();
 
   Host& host_;
   const MachineProfile& profile_;
@@ -143,6 +147,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   SimTime store_time_;
   SimTime atomic_time_;
   SimTime spin_time_;
+  Divider spin_divider_{spin_time_};
   Spin* spin_ = nullptr;
   const void* spin_word_ = nullptr;
   const Line* spin_line_ = nullptr;

@@ -51,5 +51,17 @@ TEST(EventQueue, GivesEventsInOrderOfTimeAndThenOfId) {
   }
 }
 
+TEST(Divider, AgreesWithADivisionAroundEveryLimit) {
+  constexpr i64 limit = i64{1} << 32U;
+  for (const i64 divisor : {i64{1}, i64{2}, i64{55}, i64{1024}, limit - 1, limit, limit + 1}) {
+    const Divider divider(SimTime{divisor});
+    for (const i64 middle : {i64{0}, divisor, limit / divisor * divisor, limit, limit << 20U}) {
+      for (i64 time = middle - 2; time <= middle + 2; ++time) {
+        EXPECT_EQ(divider.divide(SimTime{time}), time / divisor) << time << " / " << divisor;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace pvlab::sim
