@@ -81,13 +81,15 @@ inline bool Vcpu::may_spin() const {
 }
 
 template <std::size_t Count>
-[[gnu::always_inline]] inline void Vcpu::park_spinner(std::span<Watcher, Count> watchers) {
+[[gnu::always_inline]] inline void Vcpu::park_spinner(std::span<Watcher, Count> watchers,
+                                                      bool has_polled) {
   // Keeps the product below from overflowing.
   constexpr u64 most_spins_at_once = u64{1} << 32U;
   const u64 spins = spin_->result.spins;
   u64 ahead = earlier(spin_->limit.spins - spins, most_spins_at_once);
   for (Watcher& watcher : watchers) {
-    if (is_stale(watcher)) {
+    const bool is_fresh = has_polled && watcher.period <= 1;
+    if (!is_fresh && is_stale(watcher)) {
       ahead = std::min(ahead, std::max(watcher.period, 1U) - spins_since_poll(watcher, spins));
     } else {
       link(watcher);
@@ -153,7 +155,7 @@ template <std::size_t Count>
     parked_ = Parked::no;
     return false;
   }
-  park_spinner(watchers);
+  park_spinner(watchers, /*has_polled=*/true);
   return true;
 }
 
@@ -185,9 +187,9 @@ Spun Vcpu::spin(Spin& spin) {
     }
     host_.set_working(*pcpu_, false);
     if (spin.watchers.size() == 1) {
-      park_spinner(spin.watchers.first<1>());
+      park_spinner(spin.watchers.first<1>(), /*has_polled=*/false);
     } else {
-      park_spinner(spin.watchers);
+      park_spinner(spin.watchers, /*has_polled=*/false);
     }
     parked_ = Parked::in_spin;
     host_.give_way(fibre_);

@@ -122,7 +122,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   [[nodiscard]] bool is_stale(const Watcher& watcher) const;
   [[nodiscard]] bool may_spin() const;
   template <std::size_t Count>
-  void park_spinner(std::span<Watcher, Count> watchers);
+  void park_spinner(std::span<Watcher, Count> watchers, bool has_polled);
   template <std::size_t Count>
   bool poll(std::span<Watcher, Count> watchers);
   template <std::size_t Count>
