@@ -49,8 +49,9 @@ class Processor {
   virtual void update(const void* word, u32 size, const void* expected) = 0;
   virtual void prefetch(const void* address) = 0;
   virtual void fence() = 0;
-  virtual Spun spin(Spin spin) = 0;
+  virtual Spun spin(Spin& spin) = 0;
   virtual Ticks read_clock() = 0;
+  [[nodiscard]] virtual Ticks peek_clock() const = 0;  // takes no time
   virtual void work(u64 nanoseconds) = 0;
   virtual void pause(u64 count) = 0;
   virtual i64 call(u64 number, std::array<u64, 3> arguments) = 0;
@@ -121,6 +122,8 @@ struct SimMachine {
     return change(word, [=](T old) { return old & value; });
   }
   static void fence() { self().fence(); }
+  // A simulated atomic waits for the earlier stores anyway.
+  static void fence_before_update() {}
   static void prefetch_for_write(const void* address) {
     if (address != nullptr) {
       self().prefetch(address);
@@ -132,7 +135,8 @@ struct SimMachine {
     watched.seen = read(*watched.word);
   }
   template <class Done, class... Words>
-  static Spun keep_spinning(SpinLimit limit, Done& done, Watch<Words>&... watches) {
+  [[gnu::always_inline]] static Spun keep_spinning(SpinLimit limit, Done& done,
+                                                   Watch<Words>&... watches) {
     static_assert((std::has_single_bit(sizeof(Words)) && ...) && ((sizeof(Words) <= 8) && ...));
     std::array watchers{Watcher{watches.word, &watches.seen, sizeof(Words), watches.period,
                                 watches.file, watches.line}...};
@@ -140,7 +144,8 @@ struct SimMachine {
     const auto is_met = [](const void* erased) {
       return (*static_cast<decltype(&condition)>(erased))();
     };
-    return self().spin({limit, watchers, is_met, &condition});
+    Spin spin{limit, watchers, is_met, &condition};
+    return self().spin(spin);
   }
 
   template <class T>
@@ -161,6 +166,7 @@ struct SimMachine {
   static guest::CpuState& cpu_state() { return self().state; }
   static guest::VmState& vm_state() { return *self().vm_state; }
   static Ticks now() { return self().read_clock(); }
+  static Ticks peek_clock() { return self().peek_clock(); }
   static void work(u64 units) { self().work(units); }
   static void delay(u64 pauses) {
     guest::Probes<SimMachine>::count_spins(pauses);

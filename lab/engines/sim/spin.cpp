@@ -35,7 +35,7 @@ void unlink(Watcher& watcher) {
 // Gives `use` the size as a constant, so that comparing or copying a word calls no function.
 template <class Use>
 [[gnu::always_inline]] inline auto with_size(const Watcher& watcher, Use use) {
-  switch (watcher.size) {
+  switch (__builtin_expect(watcher.size, 4)) {
     case 1:
       return use(std::integral_constant<std::size_t, 1>{});
     case 2:
@@ -52,24 +52,27 @@ template <class Use>
                    [&](auto size) { return std::memcmp(watcher.word, watcher.seen, size) != 0; });
 }
 
+// Reads the word again. True if it has changed.
+[[gnu::always_inline]] inline bool refresh(Watcher& watcher) {
+  return with_size(watcher, [&](auto size) {
+    const bool differs = std::memcmp(watcher.word, watcher.seen, size) != 0;
+    std::memcpy(watcher.seen, watcher.word, size);
+    return differs;
+  });
+}
+
 u64 spins_since_poll(const Watcher& watcher, u64 spins) {
   return watcher.period <= 1 ? 0 : spins % watcher.period;
 }
 
-void warm(const void* address, std::ptrdiff_t from, std::ptrdiff_t to) {
-  for (std::ptrdiff_t offset = from; offset < to; offset += cache_line_bytes) {
-    __builtin_prefetch(static_cast<const std::byte*>(address) + offset, 1);
-  }
-}
-
 SimTime deadline_of(const Spin& spin) {
-  return SimTime{std::min<u64>(spin.limit.deadline.count, far_future.count())};
+  return SimTime{earlier<u64>(spin.limit.deadline.count, far_future.count())};
 }
 
 }  // namespace
 
 // A thread of the same core can change the word and leave the line where it is.
-inline bool Vcpu::is_stale(const Watcher& watcher) const {
+[[gnu::always_inline]] inline bool Vcpu::is_stale(const Watcher& watcher) const {
   return !Caches::can_read(*watcher.line, seat_) || has_changed(watcher);
 }
 
@@ -77,61 +80,63 @@ inline bool Vcpu::may_spin() const {
   return spin_->result.spins < spin_->limit.spins && time_ < deadline_of(*spin_);
 }
 
-[[gnu::always_inline]] inline void Vcpu::park_spinner() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline void Vcpu::park_spinner(std::span<Watcher, Count> watchers,
+                                                      bool has_polled) {
   // Keeps the product below from overflowing.
   constexpr u64 most_spins_at_once = u64{1} << 32U;
   const u64 spins = spin_->result.spins;
-  u64 ahead = std::min(spin_->limit.spins - spins, most_spins_at_once);
-  for (Watcher& watcher : spin_->watchers) {
-    if (is_stale(watcher)) {
+  u64 ahead = earlier(spin_->limit.spins - spins, most_spins_at_once);
+  for (Watcher& watcher : watchers) {
+    const bool is_fresh = has_polled && watcher.period <= 1;
+    if (!is_fresh && is_stale(watcher)) {
       ahead = std::min(ahead, std::max(watcher.period, 1U) - spins_since_poll(watcher, spins));
     } else {
       link(watcher);
     }
   }
-  host_.schedule(seat_, std::min({time_ + spin_time_ * static_cast<i64>(ahead), deadline_of(*spin_),
-                                  pcpu_->attention}));
+  const SimTime limit = earlier(deadline_of(*spin_), pcpu_->attention);
+  host_.schedule(seat_, earlier(time_ + spin_time_ * static_cast<i64>(ahead), limit));
 }
 
 // Reads the words that are due, side by side. True if one has changed.
-[[gnu::always_inline]] inline bool Vcpu::poll() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline bool Vcpu::poll(std::span<Watcher, Count> watchers) {
   Caches& caches = host_.caches();
   const SimTime start = time_;
   bool any_changed = false;
-  for (Watcher& watcher : spin_->watchers) {
+  for (Watcher& watcher : watchers) {
     unlink(watcher);
   }
-  for (Watcher& watcher : spin_->watchers) {
+  for (Watcher& watcher : watchers) {
     if (spins_since_poll(watcher, spin_->result.spins) != 0) {
       continue;
     }
     Line& line = *watcher.line;
-    time_ =
-        std::max(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
-                                                      : host_.fetch_for_load(line, seat_, start));
-    any_changed |= has_changed(watcher);
-    with_size(watcher, [&](auto size) { std::memcpy(watcher.seen, watcher.word, size); });
+    time_ = later(time_, Caches::can_read(line, seat_) ? caches.readable_at(line, seat_)
+                                                       : host_.fetch_for_load(line, seat_, start));
+    any_changed |= refresh(watcher);
   }
   in_step_at_ = time_;
   return any_changed;
 }
 
 // This runs on another fibre's stack, so the condition must neither wait nor throw there.
-inline bool Vcpu::is_condition_met() {
+[[gnu::always_inline]] inline bool Vcpu::is_condition_met() {
   const SimTime before = time_;
-  bool is_met = true;
   is_in_condition_ = true;
   try {
-    is_met = spin_->is_met(spin_->condition);
+    const bool is_met = spin_->is_met(spin_->condition);
     if (time_ != before) {
       refuse_condition();
     }
+    is_in_condition_ = false;
+    return is_met;
   } catch (const std::exception&) {
     condition_failure_ = std::current_exception();
-    is_met = true;
   }
   is_in_condition_ = false;
-  return is_met;
+  return true;
 }
 
 void Vcpu::refuse_condition() {
@@ -140,25 +145,35 @@ void Vcpu::refuse_condition() {
       "alone; watch every word that it needs");
 }
 
-bool Vcpu::spin_on() {
+template <std::size_t Count>
+[[gnu::always_inline]] inline bool Vcpu::spin_on(std::span<Watcher, Count> watchers) {
   const i64 spins = spins_until(host_.now());
   spin_->result.spins += static_cast<u64>(spins);
   time_ += spin_time_ * spins;
-  spin_->result.met = poll() && is_condition_met();
+  spin_->result.met = poll(watchers) && is_condition_met();
   if (spin_->result.met || !may_spin() || time_ >= pcpu_->attention) {
     parked_ = Parked::no;
     return false;
   }
-  park_spinner();
+  park_spinner(watchers, /*has_polled=*/true);
   return true;
 }
 
-Spun Vcpu::spin(Spin spin) {
+[[gnu::noinline]] bool Vcpu::spin_on_several() { return spin_on(spin_->watchers); }
+
+// Most spins watch one word, and need no loops.
+bool Vcpu::spin_on() {
+  const std::span<Watcher> watchers = spin_->watchers;
+  return watchers.size() == 1 ? spin_on(watchers.first<1>()) : spin_on_several();
+}
+
+Spun Vcpu::spin(Spin& spin) {
   if (is_in_condition_) {
     refuse_condition();
   }
   for (Watcher& watcher : spin.watchers) {
     watcher.spinner = this;
+    spin_word_ = watcher.word;
     spin_line_ = watcher.line = &host_.caches().line_of(watcher.word);
   }
   loads_in_a_row_ = 0;
@@ -171,40 +186,23 @@ Spun Vcpu::spin(Spin spin) {
       continue;
     }
     host_.set_working(*pcpu_, false);
-    park_spinner();
+    if (spin.watchers.size() == 1) {
+      park_spinner(spin.watchers.first<1>(), /*has_polled=*/false);
+    } else {
+      park_spinner(spin.watchers, /*has_polled=*/false);
+    }
     parked_ = Parked::in_spin;
     host_.give_way(fibre_);
     host_.set_working(*pcpu_, true);
   }
   spin_ = outer;
   if (host_.now() - started > long_spin) {
-    warm_follower();
+    warm_after_long_spin();
   }
   if (condition_failure_) [[unlikely]] {
     std::rethrow_exception(std::exchange(condition_failure_, nullptr));
   }
   return spin.result;
-}
-
-// Spinners tend to finish in the same order as before, and a thousand of them do not fit the real
-// caches. This is for speed alone, and changes no result.
-void Vcpu::warm_follower() {
-  if (Vcpu* previous = host_.end_of_spin(*this)) {
-    previous->follower_ = this;
-  }
-  const Vcpu* next = follower_;
-  if (next == nullptr || next->spin_ == nullptr) {
-    return;
-  }
-  warm(next->spin_, -256, 640);  // its stack frames
-  warm(next->spin_line_, 0, 128);
-  warm(next->pcpu_, 0, sizeof(Pcpu));
-  if (next->state.track != nullptr) {
-    warm(next->state.track, 0, 128);
-  }
-  if (next->follower_ != nullptr) {
-    warm(next->follower_, 0, sizeof(Vcpu));
-  }
 }
 
 // A loop of plain loads would cost the simulator a step for each, for as long as it waits. It may
@@ -221,8 +219,8 @@ void Vcpu::doze_on(const void* address) {
   std::memcpy(&seen, word, sizeof seen);
   Watcher watcher{word, &seen, sizeof seen, 1, nullptr, 0};
   const Ticks until{static_cast<u64>((time_ + (time_ - dozing_since_) / share).count())};
-  if (Caches::can_read(host_.caches().line_of(word), seat_) &&
-      !spin({{.deadline = until}, {&watcher, 1}, [](const void*) { return true; }, nullptr}).met) {
+  Spin doze{{.deadline = until}, {&watcher, 1}, [](const void*) { return true; }, nullptr};
+  if (Caches::can_read(host_.caches().line_of(word), seat_) && !spin(doze).met) {
     loads_in_a_row_ = most_loads_in_a_row + 1;
   }
 }
