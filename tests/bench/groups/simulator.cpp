@@ -133,7 +133,7 @@ Comparisons against_other_program() {
       words.insert(words.end(), options.begin(), options.end());
       return command(words);
     };
-    const auto costs = interleave<CommandCost>(rounds, {run_by(PVLAB_PROGRAM), run_by(other)});
+    const auto costs = interleave<CommandCost>(5, {run_by(PVLAB_PROGRAM), run_by(other)});
     return Comparison{figure,
                       "ms",
                       samples_of(costs[0], &CommandCost::milliseconds),
