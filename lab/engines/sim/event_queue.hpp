@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "arithmetic.hpp"
+#include "vmm/support/id_vector.hpp"
 #include "vmm/support/ids.hpp"
 
 namespace pvlab::sim {

@@ -7,6 +7,7 @@
 #include "lab/engines/run.hpp"
 #include "lab/experiment/catalogue.hpp"
 #include "lab/options/resolve.hpp"
+#include "locks/events.hpp"
 
 namespace pvlab {
 namespace {
@@ -52,6 +53,28 @@ TEST(Determinism, EveryLockRepeatsOnAnyThreadHoweverItIsWatched) {
     EXPECT_GT(result.total.acquisitions, 0) << lock.name;
     EXPECT_EQ(fingerprint(result), fingerprint(elsewhere.get())) << lock.name;
   }
+}
+
+// Each waiter halts on a pCPU of its own, and is kicked long after that has stopped polling.
+TEST(KickLatencies, AreTheMachinesCosts) {
+  const RunResult result = simulate({{"lock", "pv-qspinlock:spin-threshold=16"},
+                                     {"vcpus", "2"},
+                                     {"hold", "2ms"},
+                                     {"think", "100us"},
+                                     {"duration", "40ms"}});
+  const auto count = [&](Event event) {
+    return static_cast<double>(result.total.events.at(static_cast<std::size_t>(event)));
+  };
+  const auto in_ns = [](SimTime time) { return static_cast<double>(time.count()) / 10; };
+  const HypervisorCosts& costs = result.config.machine->hypervisor;
+  ASSERT_GT(count(Event::pv_kick_unlock), 10);
+  EXPECT_NEAR(count(Event::pv_kick_wake), count(Event::pv_kick_unlock), 1);
+  // The hypercall also waits for the unlocking store.
+  const double sending = count(Event::pv_latency_kick) / count(Event::pv_kick_unlock);
+  EXPECT_GE(sending, in_ns(costs.exit + costs.ipi_send) - 1);
+  EXPECT_LE(sending, in_ns(costs.exit + costs.ipi_send) + 150);
+  EXPECT_NEAR(count(Event::pv_latency_wake) / count(Event::pv_kick_wake),
+              in_ns(costs.ipi_send + costs.wake), 1);
 }
 
 TEST(Determinism, TheSeedMatters) {
