@@ -222,8 +222,10 @@ class Meter {
   [[gnu::noinline]] void log() {
     const SampleGrid& grid = window().grid;
     const Acquisition& current = track_.current;
+    // The grid is slow to consult, and in a long queue every acquisition comes here.
+    const bool is_due = current.released > track_.next_instant;
     // Each sample covers an instant that no other does, so their log cannot outgrow the grid.
-    if (grid.has_instant_in(current.requested, current.released) &&
+    if (is_due && grid.has_instant_in(current.requested, current.released) &&
         track_.sample_count < plan().sample_capacity) {
       append(samples()[track_.sample_count], track_.sample_count);
     }
@@ -236,8 +238,10 @@ class Meter {
         track_.traced_count < plan().traced_capacity) {
       append(traced()[track_.traced_count], track_.traced_count);
     }
-    track_.next_instant =
-        opening ? window().start : grid.instant(grid.first_from(current.released));
+    if (is_due) {
+      track_.next_instant =
+          opening ? window().start : grid.instant(grid.first_from(current.released));
+    }
   }
 
   ExperimentBlock& block_;
