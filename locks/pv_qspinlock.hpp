@@ -94,6 +94,7 @@ struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
       if (must_queue(found)) {
         return false;
       }
+      P::delay(1);
     }
   }
 
@@ -224,6 +225,9 @@ struct PvPolicy : private PlainPolicy<P, PvNode, PvSettings> {
       if (spun.met &&
           P::compare_exchange(locked_and_pending(word), expected, locked, Order::acquire)) {
         return true;
+      }
+      if (spun.met) {
+        P::delay(1);
       }
       left -= std::min(left, spun.spins + 1);
     }

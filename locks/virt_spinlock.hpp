@@ -3,6 +3,7 @@
 #pragma once
 
 #include "queued_lock.hpp"
+#include "tas.hpp"
 
 namespace pvlab {
 namespace queued {

@@ -109,6 +109,15 @@ TEST_F(Released, AStoppedSweepGoesOnWithItsRuns) {
   EXPECT_EQ(changes.size(), 4U) << "a row that found no partner counts twice";
 }
 
+TEST_F(Released, AResultPairsWithANewOneThatChoseItsTimes) {
+  const Json changes = json_from(R"(
+    command=$(pvlab report finished.json --format json | grep -om1 'pvlab run [^"]*')
+    $(sed -E 's/ --(warm-up|duration) [^ ]*//g' <<<"$command") --output new.json
+    pvlab report new.json --baseline finished.json --format json)")["changes"];
+  EXPECT_NE(changes[0]["change"], "added");
+  EXPECT_THAT(changes[0]["note"], HasSubstr("the method differs"));
+}
+
 TEST_F(Released, AStudyStillRuns) {
   const Json now = json_from("pvlab reproduce study.toml --engine sim --format json");
   EXPECT_THAT(losses(outline(json_from("cat study.json")), outline(now), Compared::keys),

@@ -113,6 +113,13 @@ void Vcpu::fence() {
   spend(atomic_time_);
 }
 
+// As on x86, where the update is a fence itself.
+void Vcpu::fence_before_update() {
+  if (profile_.atomics.kind != AtomicsModel::Kind::native) {
+    fence();
+  }
+}
+
 void Vcpu::update(const void* word, u32 size, const void* expected) {
   const AtomicsModel& model = profile_.atomics;
   const bool is_loop = model.kind == AtomicsModel::Kind::lr_sc ||

@@ -49,6 +49,7 @@ class Processor {
   virtual void update(const void* word, u32 size, const void* expected) = 0;
   virtual void prefetch(const void* address) = 0;
   virtual void fence() = 0;
+  virtual void fence_before_update() = 0;
   virtual Spun spin(Spin& spin) = 0;
   virtual Ticks read_clock() = 0;
   [[nodiscard]] virtual Ticks peek_clock() const = 0;  // takes no time
@@ -122,8 +123,7 @@ struct SimMachine {
     return change(word, [=](T old) { return old & value; });
   }
   static void fence() { self().fence(); }
-  // A simulated atomic waits for the earlier stores anyway.
-  static void fence_before_update() {}
+  static void fence_before_update() { self().fence_before_update(); }
   static void prefetch_for_write(const void* address) {
     if (address != nullptr) {
       self().prefetch(address);

@@ -44,6 +44,7 @@ class alignas(cache_line_bytes) Vcpu final : public Processor {
   void update(const void* word, u32 size, const void* expected) override;
   void prefetch(const void* address) override;
   void fence() override;
+  void fence_before_update() override;
   // In spin.cpp.
   Spun spin(Spin& spin) override;
   // In vcpu.cpp.
