@@ -63,6 +63,7 @@ struct alignas(isolation_bytes) Track {
   Acquisition current;
   Timing timing;
   u32 spins_until_exact;  // 0 if it is exact already
+  Ticks pauses_until;     // when the latest wait of the lock's will end by itself; 0 if it will not
   u32 has_finished;       // its last acquisition, after the window
 
   u64 acquisitions;

@@ -28,8 +28,7 @@ class HardwareMachine : public Hardware<Machine, MaxCpus> {
   }
 
   static void delay(u64 pauses) {
-    Probes<Machine>::count_spins(pauses);
-    Hardware<Machine, MaxCpus>::delay(pauses);
+    Probes<Machine>::pause(pauses, [](u64 count) { Hardware<Machine, MaxCpus>::delay(count); });
   }
 
   template <class T>

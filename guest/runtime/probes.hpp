@@ -1,5 +1,5 @@
 // What the lab puts inside a lock: the guest's half of deliberate preemption, the event counters,
-// and the sampled meter's count of spins.
+// the sampled meter's count of spins, and notes that tell a long pause from a hang.
 #pragma once
 
 #include "state.hpp"
@@ -44,6 +44,25 @@ struct Probes {
     } else if (left != 0) {
       time_exactly();
     }
+  }
+
+  [[gnu::always_inline]] static void note_deadline(Ticks deadline) {
+    if (Track* track = M::cpu_state().track) {
+      track->pauses_until = deadline == Ticks::never() ? Ticks{} : deadline;
+    }
+  }
+
+  // Around a Machine's delay.
+  template <class Delay>
+  [[gnu::always_inline]] static void pause(u64 pauses, Delay delay) {
+    constexpr u64 many_pauses = 4096;
+    count_spins(pauses);
+    if (pauses < many_pauses) [[likely]] {
+      return delay(pauses);
+    }
+    note_deadline(Ticks::never() - Ticks{1});
+    delay(pauses);
+    note_deadline(Ticks::never());
   }
 
  private:

@@ -16,6 +16,7 @@ struct Spinning {
       return {true, 0};
     }
     Probes<M>::pass_while_waiting(ProbePoint::waiter);
+    Probes<M>::note_deadline(limit.deadline);
 
     // Ring 3 has no pause-loop exits, so the guest makes that exit itself if the host asks.
     const u64 exit_after = M::vm_state().spin_exit_after;

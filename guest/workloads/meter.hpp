@@ -133,6 +133,8 @@ class Meter {
   [[nodiscard]] bool has_become_exact() const { return track_.timing == Timing::exact; }
 
   [[gnu::always_inline]] void end_untimed(u32 acquisitions) {
+    // The latest timed acquisition may have begun before an edge of the window, and ended after it.
+    track_.measuring = window().contains(track_.current.released) ? 1 : 0;
     const u64 measured = track_.measuring != 0 ? acquisitions : 0;
     track_.acquisitions += measured;
     track_.waits.counts[Histogram::bucket_of(short_wait_.count)] += measured;

@@ -77,6 +77,7 @@ class Mixer {
       flush();
     }
     if (one_in(settings_.interrupt_every)) {
+      untimed_left_ = 0;
       Ipi<Machine>::send(targets_, take_hot_lock);
       meter_.track().ipis_sent += meter_.window().contains(P::now()) ? target_count_ : 0;
     }
@@ -95,7 +96,9 @@ class Mixer {
     if (step.masks) {
       P::mask_interrupts();
     }
-    is_untimed_ = untimed_left_ != 0 && !step.is_last;
+    // Untimed acquisitions count at the time of the latest timed one, so none may take long.
+    const bool is_long = step.flushes || step.hold_work > 2 * meter_.plan().hold_work;
+    is_untimed_ = untimed_left_ != 0 && !step.is_last && !is_long;
     untimed_left_ = is_untimed_ ? untimed_left_ - 1 : meter_.untimed_allowance();
     if (is_untimed_) {
       meter_.begin_untimed(step.lock);
@@ -182,6 +185,7 @@ class Mixer {
     if (target_count_ == 0) {
       return;
     }
+    untimed_left_ = 0;
     Track& track = meter_.track();
     track.awaits_answers = 1;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

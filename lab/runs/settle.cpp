@@ -44,12 +44,14 @@ RunResult run_undisturbed(const Config& config, const RunHooks& hooks) {
   for (int suspensions = 1;; ++suspensions) {
     const u32 before = resumption_count();
     RunResult run = run_experiment(config, hooks);
-    if (resumption_count() == before || config.engine == EngineKind::sim) {
-      return run;
-    }
     // The time to boot may have run out meanwhile, but nothing else fails because of a pause.
     const bool depends_on_time = run.status == RunStatus::ok || run.status == RunStatus::hang;
-    if (config.image || !depends_on_time || suspensions == most_suspensions) {
+    // timeout(1) sends SIGCONT after its signal, without having stopped anything.
+    if (resumption_count() == before || config.engine == EngineKind::sim || !depends_on_time ||
+        (hooks.should_stop && hooks.should_stop(0ns))) {
+      return run;
+    }
+    if (config.image || suspensions == most_suspensions) {
       run.settling = run.settling ? std::optional(Settling::suspended) : std::nullopt;
       run.warnings.emplace_back(
           "pvlab was suspended during a run, and that time counts as the guest's. Make the run "

@@ -25,7 +25,7 @@ const std::map<std::string_view, Witnesses>& witnesses_by_parameter() {
       {"tail-exchange", {"lock_slowpath"}},
       {"spin-threshold", {"pv_wait_node", "pv_wait_head", "pv_hash_undone"}},
       {"wait-early", {"pv_wait_early"}},
-      {"check-period", {"pv_wait_early"}},
+      {"check-period", {"lock_slowpath"}},
       {"scan", {"cna_reorder"}},
       {"threshold", {"cna_flush"}},
       {"shuffle-reduction", {"cna_reorder"}},
@@ -197,7 +197,8 @@ std::optional<Unreached> unreached_difference(const ScenarioSummary& scenario,
     if (std::optional<std::string> evidence = evidence_of_events(rival, contender)) {
       return Unreached{rival.name, *evidence};
     }
-    if (std::ranges::equal(rival.runs, contender.runs, are_simulated_alike)) {
+    if (contender.settling != Settling::short_duration &&
+        std::ranges::equal(rival.runs, contender.runs, are_simulated_alike)) {
       return Unreached{rival.name, "every simulated figure is the same"};
     }
   }

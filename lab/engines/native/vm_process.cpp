@@ -32,6 +32,7 @@ void wind_down(const ExperimentMemory& memory, const std::deque<ThreadClock>& cl
       vm.credit(cpu, own - std::exchange(own_times[cpu], own));
     }
     vm.notice_progress();
+    vm.notice_pauses({host_ticks(), host_tick_hertz()}, Instant{});
     if (const std::optional<Ending> ending = vm.ending()) {
       link.ending = static_cast<u32>(*ending);
       return wake_sleepers(link.ending);

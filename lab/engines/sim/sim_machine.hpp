@@ -169,8 +169,7 @@ struct SimMachine {
   static Ticks peek_clock() { return self().peek_clock(); }
   static void work(u64 units) { self().work(units); }
   static void delay(u64 pauses) {
-    guest::Probes<SimMachine>::count_spins(pauses);
-    self().pause(pauses);
+    guest::Probes<SimMachine>::pause(pauses, [](u64 count) { self().pause(count); });
   }
 
   static i64 call(pvlab_call_number call, u64 arg0 = 0, u64 arg1 = 0, u64 arg2 = 0) {

@@ -69,7 +69,7 @@ Instant Instruments::next_due(std::optional<VcpuId> vcpu) const {
 void Instruments::wind_down_if_due(Instant now) {
   if (now >= wind_down_start_ && !wind_down_) {
     injector_.finish(wind_down_start_);
-    wind_down_.emplace(hypervisor_, recording_.experiments, now);
+    wind_down_.emplace(hypervisor_, recording_.experiments, recording_.scale, now);
   }
 }
 

@@ -41,6 +41,15 @@ bool WindDown::notice_progress() {
   return true;
 }
 
+void WindDown::notice_pauses(const TickScale& scale, Instant now) {
+  const Ticks soon = scale.reading_at(now + 2 * longest_turn);
+  for (const CpuId cpu : own_times_.ids()) {
+    if (Ticks{peek(innermost_track(memory_, cpu).pauses_until.count)} > soon) {
+      own_times_[cpu] = 0ns;
+    }
+  }
+}
+
 std::optional<Ending> WindDown::ending() const {
   bool has_waiter = false;
   bool has_holder = false;

@@ -35,6 +35,8 @@ class WindDown {
 
   // Whether any vCPU has taken a step since the last call. If so, all credit is forgotten.
   bool notice_progress();
+  // Forgets the credit of those in a back-off or a timed wait that is far from over.
+  void notice_pauses(const TickScale& scale, Instant now);
   // Nothing while some vCPU deserves more time.
   [[nodiscard]] std::optional<Ending> ending() const;
 

@@ -3,9 +3,11 @@
 namespace pvlab {
 
 WindDownWatch::WindDownWatch(Hypervisor& hypervisor,
-                             const IdVector<VmId, ExperimentMemory>& experiments, Instant now)
+                             const IdVector<VmId, ExperimentMemory>& experiments, TickScale scale,
+                             Instant now)
     : hypervisor_(hypervisor),
       shape_(hypervisor.settings().shape),
+      scale_(scale),
       credited_until_(shape_.total_vcpus(), now),
       last_progress_(now),
       next_look_(now + turn_) {
@@ -21,8 +23,9 @@ void WindDownWatch::credit(VcpuId vcpu, Interval time) {
   vms_[shape_.vm_of(vcpu)].credit(shape_.cpu_of(vcpu), time.length());
 }
 
-bool WindDownWatch::look_at(VmId vm) {
+bool WindDownWatch::look_at(VmId vm, Instant now) {
   const bool has_progressed = vms_[vm].notice_progress();
+  vms_[vm].notice_pauses(scale_, now);
   const Scheduler& scheduler = hypervisor_.scheduler();
   for (const CpuId cpu : IdRange<CpuId>(shape_.vcpus_per_vm)) {
     const VcpuId vcpu = shape_.vcpu(vm, cpu);
@@ -39,7 +42,7 @@ void WindDownWatch::look(Instant now) {
     return;
   }
   for (const VmId vm : vms_.ids()) {
-    if (endings_[vm] == Ending::timed_out && look_at(vm)) {
+    if (endings_[vm] == Ending::timed_out && look_at(vm, now)) {
       last_progress_ = now;
     }
   }

@@ -10,7 +10,7 @@ class WindDownWatch {
  public:
   // At the end of the window. Watches the VMs that have a lock.
   WindDownWatch(Hypervisor& hypervisor, const IdVector<VmId, ExperimentMemory>& experiments,
-                Instant now);
+                TickScale scale, Instant now);
 
   // The vCPU was running or halted during `time`.
   void credit(VcpuId vcpu, Interval time);
@@ -22,10 +22,11 @@ class WindDownWatch {
 
  private:
   // True if the VM has got further.
-  bool look_at(VmId vm);
+  bool look_at(VmId vm, Instant now);
 
   Hypervisor& hypervisor_;
   VmShape shape_;
+  TickScale scale_;
   IdVector<VmId, WindDown> vms_;
   IdVector<VmId, Ending> endings_;
   IdVector<VcpuId, Instant> credited_until_;

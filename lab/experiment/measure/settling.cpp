@@ -14,6 +14,8 @@ constexpr double most_tolerable_error = 0.15;
 constexpr double tolerable_factor = 1.5;  // between two rates that should be the same
 // One preemption inside the lock makes each of a VM's vCPUs wait long, once.
 constexpr u64 stalls_needed = 8;
+// With fewer, one more or less at an edge of the window changes the rate by over 5%.
+constexpr double fewest_measured = 20;
 constexpr double noticeable_steal_share = 0.02;
 
 // What the VMs that run one program have done together.
@@ -94,6 +96,9 @@ Settling settling_of_course(const Course& course, const Config& config) {
   const Nanos judged = whole / static_cast<i64>(progress_bin_count) * static_cast<i64>(end - start);
 
   if (!config.is_overcommitted()) {
+    if (course.measured < fewest_measured) {
+      return Settling::short_duration;
+    }
     const bool is_periodic = std::ranges::any_of(
         config.preemptions,
         [&](const PreemptionPlan& plan) { return plan.every * slices_to_measure > judged; });
@@ -113,9 +118,11 @@ Settling settling_of_course(const Course& course, const Config& config) {
                   : most_tolerable_error);
   const double expected = sum_of(counts) / static_cast<double>(bins) * progress_bin_count *
                           in_seconds(config.duration) / in_seconds(whole);
-  return settling == Settling::settled && !leaves_out_window && differ(course.measured, expected)
-             ? Settling::short_duration
-             : settling;
+  const bool is_too_short =
+      course.measured < fewest_measured ||
+      (leaves_out_window ? config.duration < slices_to_measure * round_of_slices(config)
+                         : differ(course.measured, expected));
+  return settling == Settling::settled && is_too_short ? Settling::short_duration : settling;
 }
 
 }  // namespace

@@ -105,9 +105,10 @@ std::optional<std::string> reason_for_doubt(const ScenarioSummary& contest,
   if (contender.is_unsettled() || contender.digest.states) {
     return contender.is_unsettled() ? "unsettled" : "two states";
   }
-  // Among many rivals this is not what the user asked, and its note is enough.
+  // Among many rivals this is not what the user asked, unless it is a variant. Its note is enough.
   if (const std::optional<Unreached> unreached = unreached_difference(contest, contender);
-      unreached && contest.contenders.size() <= most_spelled_out) {
+      unreached && (contest.contenders.size() <= most_spelled_out ||
+                    contender.name.find(':') != std::string::npos)) {
     return "ran only the code that it shares with " + unreached->rival;
   }
   return std::nullopt;

@@ -49,6 +49,9 @@ std::string note_on_method(const Contender& old, const Contender& current, bool 
   if (old.is_unsettled() || current.is_unsettled()) {
     return "some runs had not settled";
   }
+  if (old.digest.states || current.digest.states) {
+    return "the runs of one side fell into two states";
+  }
   if (old.settling.has_value() != current.settling.has_value() && old.status == current.status) {
     return "the method differs: one side is from a release that did not wait for runs to settle";
   }
@@ -70,8 +73,9 @@ ChangeKind judge(const Contender& old, const Contender& current, const Change& c
   if (is_failure(old.status) != is_failure(current.status)) {
     return is_failure(current.status) ? ChangeKind::broke : ChangeKind::mended;
   }
-  if (!old.can_be_ranked() || !current.can_be_ranked() || !change.before || !change.now ||
-      was_starved(old) || was_starved(current)) {
+  if (!old.can_be_ranked() || !current.can_be_ranked() || old.digest.states ||
+      current.digest.states || !change.before || !change.now || was_starved(old) ||
+      was_starved(current)) {
     return ChangeKind::unjudged;
   }
   const Sample& before = *change.before;
@@ -82,9 +86,13 @@ ChangeKind judge(const Contender& old, const Contender& current, const Change& c
   if (!repeated && !exact) {
     return ChangeKind::unjudged;
   }
-  if (std::abs(now.mean - before.mean) <= threshold * before.mean ||
-      (repeated && !exceeds_noise(before, now))) {
+  if (std::abs(now.mean - before.mean) <= threshold * before.mean) {
     return ChangeKind::same;
+  }
+  if (repeated && !exceeds_noise(before, now)) {
+    // Noise that can hide a factor of two shows nothing to be the same.
+    const bool is_far = std::max(now.mean, before.mean) > 2 * std::min(now.mean, before.mean);
+    return is_far ? ChangeKind::unjudged : ChangeKind::same;
   }
   return now.mean > before.mean ? ChangeKind::faster : ChangeKind::slower;
 }

@@ -55,6 +55,30 @@ TEST_P(SampledMeter, SeesAWaiterThatIsItselfPreempted) {
   EXPECT_GE(result.total.wait->max, 500us);
 }
 
+TEST(SampledMeterOnMixed, CountsAsTheFullOneDespiteLongSteps) {
+  for (const char* workload :
+       {"mixed:long-every=1:long-hold=1ms", "mixed:long-every=20:long-hold=200us", "unmap"}) {
+    const Values values = sampled({{"workload", workload},
+                                   {"vcpus", "2"},
+                                   {"warm-up", "5ms"},
+                                   {"duration", "50ms"},
+                                   {"think", "500ns"}});
+    EXPECT_NEAR(ratio(figures_of_good(values).acquisitions,
+                      figures_of_good(with({{"meter", "full"}}, values)).acquisitions),
+                1, 0.1)
+        << workload;
+  }
+}
+
+TEST(WindDown, ALongBackOffIsNoHang) {
+  for (const char* lock : {"tas-backoff:first-pause=1048576:max-pause=1048576",
+                           "steady:try-gap=300ms:grace=1s:try-window=1s"}) {
+    const RunResult result =
+        run(simulated({{"lock", lock}, {"machine", "e7-8895:pause=140ns"}, {"think", "0"}}));
+    EXPECT_TRUE(result.status == RunStatus::ok) << result.failure;
+  }
+}
+
 TEST(WindDown, ACollapseIsNoHang) {
   const RunResult result = run(simulated(
       {{"lock", "ticket"}, {"vcpus", "32"}, {"pcpus", "2"}, {"slice", "1s"}, {"warm-up", "20s"}}));

@@ -73,6 +73,23 @@ TEST(Settle, ARunInWhichNoPreemptionHasHitTheLockIsNotSettled) {
   EXPECT_TRUE(result.settling == Settling::too_few_stalls);
 }
 
+TEST(Settle, AFewAcquisitionsAreNoRate) {
+  const Values slow{{"engine", "sim"}, {"lock", "tas"}, {"vcpus", "2"}, {"hold", "60ms"}};
+  EXPECT_NEAR(*throughput_of(settled_run(slow)), 1 / 0.06, 1);
+  EXPECT_TRUE(settled_run(with({{"duration", "100ms"}}, slow)).settling ==
+              Settling::short_duration);
+}
+
+TEST(Settle, AShortDurationIsNotSettledWithPreemptionsEither) {
+  const RunResult result = settled_run({{"engine", "sim"},
+                                        {"lock", "tas"},
+                                        {"vcpus", "4"},
+                                        {"pcpus", "2"},
+                                        {"duration", "2ms"},
+                                        {"preempt", "holder:every=1ms:for=100us"}});
+  EXPECT_TRUE(result.settling == Settling::short_duration);
+}
+
 TEST(Settle, AttemptsDoubleUpToTheLimit) {
   RunResult result{.config = first_attempt(config_for({{"vcpus", "4"}, {"pcpus", "1"}})),
                    .settling = Settling::varying};
