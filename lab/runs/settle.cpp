@@ -1,10 +1,12 @@
 #include "settle.hpp"
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 #include "lab/experiment/measure/settling.hpp"
 #include "lab/options/programs.hpp"
+#include "summary.hpp"
 
 namespace pvlab {
 namespace {
@@ -33,11 +35,17 @@ bool may_yet_settle(const RunResult& run) {
          (!run.model || 2 * run.model->events <= most_simulated_events);
 }
 
-// A collapsed queue can go on getting worse for seconds, too slowly for one run to show it. It also
-// costs little to simulate.
-bool is_cheap(const RunResult& run) {
-  return run.model && run.model->events * run.config.repetitions < fewest_simulated_events &&
-         run.config.chooses_warm_up && run.config.is_overcommitted();
+// A collapsed queue can go on changing its order for many seconds, too slowly for one run to show
+// it. It also costs little to simulate.
+bool is_worth_doubling(const RunResult& run, std::optional<double> earlier_rate) {
+  if (!run.model || !run.config.chooses_warm_up || !run.config.is_overcommitted()) {
+    return false;
+  }
+  const u64 events = run.model->events * run.config.repetitions;
+  const double rate = throughput_of(run).value_or(0);
+  const bool has_moved = std::abs(rate - earlier_rate.value_or(0)) > 0.02 * rate;
+  return events < fewest_simulated_events ||
+         (events < events_for_a_collapse && run.liveness == Liveness::collapsed && has_moved);
 }
 
 RunResult run_undisturbed(const Config& config, const RunHooks& hooks) {
@@ -85,9 +93,10 @@ Config first_attempt(Config config) {
   return config;
 }
 
-std::optional<Config> next_attempt(const RunResult& run) {
+std::optional<Config> next_attempt(const RunResult& run, std::optional<double> earlier_rate) {
   Config next = run.config;
-  if (!run.settling || chosen_time(next) == 0ns || !(is_cheap(run) || may_yet_settle(run))) {
+  if (!run.settling || chosen_time(next) == 0ns ||
+      !(is_worth_doubling(run, earlier_rate) || may_yet_settle(run))) {
     return std::nullopt;
   }
   const Nanos limit =
@@ -103,7 +112,9 @@ std::optional<Config> next_attempt(const RunResult& run) {
 
 RunResult run_until_settled(const Config& config, const RunHooks& hooks) {
   RunResult run = run_undisturbed(first_attempt(config), hooks);
-  while (const std::optional<Config> next = next_attempt(run)) {
+  std::optional<double> earlier_rate;
+  while (const std::optional<Config> next = next_attempt(run, earlier_rate)) {
+    earlier_rate = throughput_of(run);
     RunResult longer = run_undisturbed(*next, hooks);
     // What an interruption has left of a longer run may be less than the last one.
     if (longer.status == RunStatus::interrupted && longer.elapsed < run.elapsed) {

@@ -15,7 +15,7 @@ Nanos round_of_slices(const Config& config);
 // Nothing for a run that failed, was cut short, or has no rate.
 std::optional<Settling> settling_of(const RunResult& result, const Recording& recording);
 
-// The verdict on successive counts of equal stretches of time, if slices make them vary.
-Settling settling_of_sliced(std::span<const double> counts, double tolerable_error);
+// The verdict on each VM's counts in equal stretches of time, if slices make them vary.
+Settling settling_of_sliced(std::span<const std::span<const double>> vms, double tolerable_error);
 
 }  // namespace pvlab

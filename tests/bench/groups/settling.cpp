@@ -6,7 +6,7 @@ namespace pvlab::bench::settling_group {
 namespace {
 
 Comparisons measure() {
-  Random random(1);
+  Random random(3);
   std::vector<TextOptions> runs;
   while (runs.size() < 100) {
     auto& values = runs.emplace_back(random_overcommit(random, runs.size())).values;

@@ -82,9 +82,11 @@ Comparisons judge_settling(const std::string& name, const std::vector<TextOption
     }
   }
   const Samples all{static_cast<double>(runs.size())};
-  return {{name + ", settled but over 20% off", "runs", {wrong}, "all", all, at_most(0)},
-          {name + ", marked as unsettled", "runs", {unsettled}, "all", all, at_most(0.1)},
-          {name + ", false verdicts", "runs", {false_verdicts}, "all", all, at_most(0)}};
+  const auto row = [&](const char* figure, double others, double share) {
+    return Comparison{name + figure, "runs", {all.front() - others}, "all", all, at_least(share)};
+  };
+  return {row(", within 20% or marked as unsettled", wrong, 1), row(", settled", unsettled, 0.9),
+          row(", with no false verdict", false_verdicts, 1)};
 }
 
 }  // namespace pvlab::bench

@@ -107,12 +107,16 @@ TEST(Settle, AttemptsDoubleUpToTheLimit) {
 
 TEST(Settle, CountsMustBeLevelAndSteady) {
   const auto verdict = [](const std::vector<double>& counts) {
-    return settling_of_sliced(counts, 0.05);
+    return settling_of_sliced(std::array{std::span(counts)}, 0.05);
   };
   EXPECT_TRUE(verdict({100, 104, 97, 99, 103, 95, 101, 100}) == Settling::settled);
   EXPECT_TRUE(verdict({900, 800, 100, 100, 100, 100, 100, 100}) == Settling::drifting);
   EXPECT_TRUE(verdict({150, 50, 150, 50, 150, 50, 150, 50}) == Settling::varying);
   EXPECT_TRUE(verdict({0, 0, 0, 0, 0, 0, 0, 0}) == Settling::varying);
+  const std::vector<double> one{150, 50, 150, 50, 150, 50, 150, 50};
+  const std::vector<double> other(one.rbegin(), one.rend());
+  EXPECT_TRUE(settling_of_sliced(std::array{std::span(one), std::span(other)}, 0.05) ==
+              Settling::varying);
 }
 
 Measurement made_up_default_run(const std::string& lock, u64 acquisitions, Settling settling) {
