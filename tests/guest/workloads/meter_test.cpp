@@ -62,7 +62,7 @@ TEST(SampledMeterOnMixed, CountsAsTheFullOneDespiteLongSteps) {
                                    {"vcpus", "2"},
                                    {"warm-up", "5ms"},
                                    {"duration", "50ms"},
-                                   {"think", "500ns"}});
+                                   {"think", "1us"}});
     EXPECT_NEAR(ratio(figures_of_good(values).acquisitions,
                       figures_of_good(with({{"meter", "full"}}, values)).acquisitions),
                 1, 0.1)
