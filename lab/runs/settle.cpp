@@ -43,7 +43,7 @@ bool is_worth_doubling(const RunResult& run, std::optional<double> earlier_rate)
   }
   const u64 events = run.model->events * run.config.repetitions;
   const double rate = throughput_of(run).value_or(0);
-  const bool has_moved = std::abs(rate - earlier_rate.value_or(0)) > 0.02 * rate;
+  const bool has_moved = std::abs(rate - earlier_rate.value_or(0)) > 0.005 * rate;
   return events < fewest_simulated_events ||
          (events < events_for_a_collapse && run.liveness == Liveness::collapsed && has_moved);
 }
