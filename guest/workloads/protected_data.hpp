@@ -87,6 +87,19 @@ template <class P>
   return undisturbed && !entered.previous.is_inside() && !entered.has_company;
 }
 
+// A whole critical section without work, in the fewest accesses. Among writers alone, the word that
+// names the writer shows any overlap. False if there was one.
+template <class P>
+[[gnu::always_inline]] inline bool pass_alone(Stamp& first, Writer self, Writer& previous) {
+  const bool has_company = count_writers<P>(first, 1) > 1;
+  previous = Writer{P::read(first.writer)};
+  P::write(first.writer, self.word_inside());
+  const bool undisturbed = P::read(first.writer) == self.word_inside();
+  P::write(first.writer, self.word_after());
+  count_writers<P>(first, ~0U);
+  return undisturbed && !previous.is_inside() && !has_company;
+}
+
 // Readers write nothing, so it is they who notice a writer that overlaps them.
 template <class P>
 [[gnu::always_inline]] inline Entered enter_reading(const DataLine* data, u32 lines) {

@@ -80,19 +80,24 @@ struct Simple {
         }
         track.spins_until_exact = spins;
       }
-      const Entered entered =
-          enter_writing<P>(guarded.stamp, data_lines<P>(), is_bare ? 1 : plan.lines, self);
-      if (!is_bare) [[unlikely]] {
+      Writer previous{0};
+      bool was_alone = false;
+      if (is_bare) [[likely]] {
+        was_alone = pass_alone<P>(guarded.stamp, self, previous);
+      } else {
+        const Entered entered = enter_writing<P>(guarded.stamp, data_lines<P>(), plan.lines, self);
         P::work(plan.hold_work);
+        was_alone = leave_writing<P>(guarded.stamp, entered, self);
+        previous = entered.previous;
       }
-      if (!leave_writing<P>(guarded.stamp, entered, self)) [[unlikely]] {
+      if (!was_alone) [[unlikely]] {
         ++track.violations;
       }
       publish(track, Activity::releasing);
       release(guarded.lock);
       publish(track, Activity::outside);
-      if (entered.previous.hands_over_to(self)) [[unlikely]] {
-        meter.count_handover(entered.previous, self);
+      if (previous.hands_over_to(self)) [[unlikely]] {
+        meter.count_handover(previous, self);
       }
     }
     meter.end_untimed(allowance);
