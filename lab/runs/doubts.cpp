@@ -13,6 +13,7 @@ namespace pvlab {
 namespace {
 
 constexpr double tolerable_meter_share = 0.1;
+constexpr std::size_t most_doubted = 6;
 
 const char* reason_for(Settling settling) {
   constexpr std::array reasons{"",
@@ -47,16 +48,15 @@ std::optional<std::string> starvation_in(const Contender& contender) {
   return std::nullopt;
 }
 
-std::string some_of(std::vector<std::string> names) {
-  constexpr std::size_t most = 6;
+}  // namespace
+
+std::string some_of(std::vector<std::string> names, std::size_t most) {
   if (const std::size_t count = names.size(); count > most + 1) {
     names.resize(most);
     names.push_back(fmt::format("and {} more", count - most));
   }
   return join(names, ", ");
 }
-
-}  // namespace
 
 std::vector<std::string> doubts_about(const ScenarioSummary& scenario, const Contender& contender) {
   std::vector<std::string> doubts;
@@ -124,7 +124,7 @@ std::vector<std::string> warnings_of_doubts(std::span<const ScenarioSummary> sce
   std::vector<std::string> warnings;
   warnings.reserve(names_by_warning.size());
   for (const auto& [warning, names] : names_by_warning) {
-    warnings.push_back(fmt::format(fmt::runtime(warning), some_of(names)));
+    warnings.push_back(fmt::format(fmt::runtime(warning), some_of(names, most_doubted)));
   }
   return warnings;
 }

@@ -66,8 +66,8 @@ std::optional<std::string> mutex_warning(std::span<const RunResult* const> runs)
   }
   return fmt::format(
       "exits waited for pvlab's own mutex for up to {:.0f}% of the time, in {} of {} runs, so "
-      "locks "
-      "that halt, kick or yield look worse than they are. Lower --pcpus, or use --engine sim.",
+      "locks that halt, kick or yield look worse than they are. Lower --pcpus, or use --engine "
+      "sim.",
       100 * worst, delayed, runs.size());
 }
 
@@ -146,15 +146,11 @@ std::vector<std::string> warnings_about(std::span<const ScenarioSummary> scenari
   add(busy_host_warning(timed_runs));
   add(mutex_warning(timed_runs));
   add(quota_warning(timed_runs, cpu_quota));
-  if (const std::size_t count = unsteady.size(); count > most_named + 1) {
-    unsteady.resize(most_named);
-    unsteady.push_back(fmt::format("and {} more", count - most_named));
-  }
   if (!unsteady.empty()) {
     add(fmt::format(
         "throughput varied by more than {:.0f}% between repetitions of {}. Raise --duration or "
         "--repeat.",
-        100 * tolerable_spread, join(unsteady, ", ")));
+        100 * tolerable_spread, some_of(unsteady, most_named)));
   }
   return warnings;
 }

@@ -130,9 +130,14 @@ void rank(ScenarioSummary& scenario) {
   if (was_starved(scenario)) {
     return;
   }
-  const auto is_ranked = [](const Contender& contender) {
+  rank_among(scenario, [](const Contender& contender) {
     return contender.can_be_ranked() && contender.digest.rate();
-  };
+  });
+}
+
+}  // namespace
+
+void rank_among(ScenarioSummary& scenario, bool (*is_ranked)(const Contender&)) {
   Sample best;
   for (std::size_t i = 0; i < scenario.contenders.size(); ++i) {
     const Contender& contender = scenario.contenders[i];
@@ -148,8 +153,6 @@ void rank(ScenarioSummary& scenario) {
     }
   }
 }
-
-}  // namespace
 
 bool has_lock(const Config& config, std::optional<VmId> vm) {
   return runs_a(Subject::lock, config, vm);

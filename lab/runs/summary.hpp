@@ -95,6 +95,8 @@ Digest digest_of(std::span<const RunResult* const> runs, std::optional<VmId> vm 
 bool offers_steal_time(const Config& config);
 // The lock's SPEC, the kind of IPI, the workload's SPEC, or the image's file name.
 std::string contender_name(const Config& config);
+// Sets the best of those that `is_ranked` admits, and their ratios to it. Each must have a rate.
+void rank_among(ScenarioSummary& scenario, bool (*is_ranked)(const Contender&));
 std::vector<ScenarioSummary> summarise(const Batch& batch);
 // The same contenders, with the figures and the ranking of one VM alone.
 ScenarioSummary narrow_to(ScenarioSummary scenario, VmId vm);

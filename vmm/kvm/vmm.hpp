@@ -63,8 +63,6 @@ class Vmm : Mechanism {
   [[nodiscard]] Registers registers(VcpuId vcpu);
   // After stop().
   [[nodiscard]] ThreadUse thread_use() const;
-  // After stop(): for how long Linux kept the pCPUs' threads waiting, in all.
-  [[nodiscard]] Nanos run_queue_delay() const { return thread_use().run_queue_delay; }
   // After stop(): the vCPU's clock now, and when it first exited by PVLAB_PORT_PROBE, or `never`.
   [[nodiscard]] GuestClockReading read_clock_of(VcpuId vcpu) { return vcpu_of(vcpu).read_tsc(); }
   [[nodiscard]] Instant first_probe(VcpuId vcpu) const { return notes_[vcpu].first_probe; }

@@ -16,7 +16,7 @@ namespace {
 
 bool may_move_vcpus(const Config& config) {
   return config.scheduler == SchedulerKind::vmm && !config.pinned && config.cpus.size() > 1 &&
-         config.shape.total_vcpus() > config.cpus.size();
+         config.is_overcommitted();
 }
 
 // A user's lock has an image of its own for each workload, in which addresses differ.

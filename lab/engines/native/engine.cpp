@@ -150,7 +150,7 @@ class NativeRun {
     const u32 count = config_.shape.total_vcpus();
     OwnThreads threads{.count = count,
                        .vcpus = count,
-                       .may_share_cpus = count > config_.cpus.size(),
+                       .may_share_cpus = config_.is_overcommitted(),
                        .length = result.elapsed};
     for (const VcpuResult& vcpu : result.vcpus) {
       threads.on_cpu += vcpu.times.run;

@@ -78,9 +78,7 @@ void ThreadMachine::out(pvlab_port port, u32 value) {
     if (++link.ready == vm_state().boot->vcpu_count) {
       wake_sleepers(link.ready);
     }
-    for (u32 phase = 0; (phase = link.phase) < running;) {
-      sleep_while(link.phase, phase, 1h);
-    }
+    link.wait_for(running);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "guest/runtime/hardware_machine.hpp"
 #include "guest/workloads/entry.hpp"
 #include "vmm/support/host_clock.hpp"
+#include "vmm/support/threads.hpp"
 
 namespace pvlab::native {
 
@@ -25,6 +26,12 @@ struct ProcessLink {
   std::atomic<u32> phase = booting;
   std::atomic<u32> ending = 0;  // an Ending, once the wind-down has one
   std::array<ThreadTimes, PVLAB_MAX_VCPUS> times{};
+
+  void wait_for(Phase wanted) const {
+    for (u32 seen = 0; (seen = phase) < wanted;) {
+      sleep_while(phase, seen, 1h);
+    }
+  }
 };
 
 struct ThreadMachine : guest::HardwareMachine<ThreadMachine, PVLAB_MAX_VCPUS> {

@@ -15,12 +15,6 @@ namespace {
 
 constexpr int lacks_resources = 3;
 
-void wait_for_phase(ProcessLink& link, Phase wanted) {
-  for (u32 phase = 0; (phase = link.phase) < wanted;) {
-    sleep_while(link.phase, phase, 1h);
-  }
-}
-
 void wind_down(const ExperimentMemory& memory, const std::deque<ThreadClock>& clocks,
                ProcessLink& link) {
   WindDown vm(memory, static_cast<u32>(clocks.size()));
@@ -89,7 +83,7 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
     _exit(lacks_resources);
   }
 
-  wait_for_phase(link, arming);
+  link.wait_for(arming);
   if (link.ready == config.shape.vcpus_per_vm) {
     for (ThreadClock& clock : clocks) {
       clock.arm(memory.block().window);
@@ -97,12 +91,12 @@ ThreadProgram program_for(const VmProgram& program, const Plan& plan) {
     u32 phase = arming;
     link.phase.compare_exchange_strong(phase, running);
     wake_sleepers(link.phase);
-    wait_for_phase(link, winding_down);
+    link.wait_for(winding_down);
     if (memory.lock_count() != 0) {
       wind_down(memory, clocks, link);
     }
   }
-  wait_for_phase(link, stopping);
+  link.wait_for(stopping);
   for (std::size_t i = 0; i < clocks.size(); ++i) {
     link.times.at(i) = clocks[i].in_window();
   }

@@ -57,23 +57,6 @@ void name_by_what_differs(std::vector<Contender>& settings) {
   }
 }
 
-// What had no rank in its own cell gets none here.
-void rank_settings(ScenarioSummary& comparison) {
-  Sample best;
-  for (std::size_t i = 0; i < comparison.contenders.size(); ++i) {
-    const Contender& setting = comparison.contenders[i];
-    if (setting.to_best && setting.digest.rate()->mean > best.mean) {
-      best = *setting.digest.rate();
-      comparison.best = i;
-    }
-  }
-  for (std::size_t i = 0; i < comparison.contenders.size(); ++i) {
-    if (Contender& setting = comparison.contenders[i]; setting.to_best) {
-      setting.to_best = i == comparison.best ? Ratio{1} : ratio_of(*setting.digest.rate(), best);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<ScenarioSummary> host_settings_compared(std::span<const ScenarioSummary> cells) {
@@ -99,7 +82,8 @@ std::vector<ScenarioSummary> host_settings_compared(std::span<const ScenarioSumm
   std::erase_if(comparisons, [](const ScenarioSummary& one) { return one.contenders.size() < 2; });
   for (ScenarioSummary& comparison : comparisons) {
     name_by_what_differs(comparison.contenders);
-    rank_settings(comparison);
+    // What had no rank in its own cell gets none here.
+    rank_among(comparison, [](const Contender& setting) { return setting.to_best.has_value(); });
   }
   return comparisons;
 }

@@ -71,7 +71,7 @@ std::string describe_conditions(const Config& config) {
                       counted(config.cpus.size(), config.machine ? "simulated CPU" : "host CPU"));
   if (!native && config.scheduler == SchedulerKind::host) {
     text += ", scheduled by Linux";
-  } else if (!native && config.shape.total_vcpus() > config.cpus.size()) {
+  } else if (!native && config.is_overcommitted()) {
     text += ", slices of " + spelled("slice", config);
   }
   text += config.pinned ? ", pinned" : "";
